@@ -1,0 +1,1 @@
+"""A fairseq plugin that turns graphs into text."""
