@@ -7,6 +7,7 @@ from typing import Any
 from fairseq_graph.errors import UserError
 from fairseq_graph.graph.value import Graph
 from fairseq_graph.transforms.amr import Amr
+from fairseq_graph.transforms.anonymization import Anonymize
 from fairseq_graph.transforms.base import Corpus, Transform
 from fairseq_graph.transforms.casing import Casing
 from fairseq_graph.transforms.controls import Linearized, NoEdgeLabels, NoEdges, ShuffledEdges
@@ -24,6 +25,7 @@ TRANSFORMS: tuple[type[Transform], ...] = (
     Amr,
     TokenizeSource,
     Tokenize,
+    Anonymize,
     NoEdgeLabels,
     Levi,
     NoEdges,
@@ -84,7 +86,7 @@ class Pipeline:
                 transforms.append(kinds[name](**state))
             except (KeyError, TypeError):
                 raise UserError(
-                    f"cannot load the transform {name!r}: the manifest is damaged, or needs a newer fairseq-graph"
+                    f"cannot load the transform {name!r}: the manifest is damaged, or from a newer version"
                 ) from None
         return cls(tuple(transforms))
 
