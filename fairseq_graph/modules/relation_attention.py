@@ -1,5 +1,6 @@
 """Cai and Lam's relation-enhanced global attention (their Eq. 2 and 3)."""
 
+import os
 from collections.abc import Callable
 from functools import cache
 from importlib.util import find_spec
@@ -106,6 +107,8 @@ class RelationAttention(nn.Module):
         if self.kernel == "triton" or (
             self.kernel == "auto" and TRITON_BY_DEFAULT and x.is_cuda and _has_triton()
         ):
+            if not x.is_cuda and os.environ.get("TRITON_INTERPRET") != "1":
+                raise UserError("the triton attention kernel needs a CUDA device; choose auto or torch")
             from fairseq_graph.modules.relation_kernel import fused_relation_scores
 
             return fused_relation_scores
