@@ -14,7 +14,7 @@ from fairseq_graph.transforms import Pipeline, TransformOptions
 
 
 def measure(graphs: list[Graph]) -> dict[str, float]:
-    """Return the BLEU of the restored references, and how many entities the references hold as placeholders."""
+    """Return the BLEU of the restored references, and how many entities became placeholders in them."""
     pipeline = Pipeline.fit(TransformOptions(graph_format="penman", anonymize=True), lambda: graphs)
     restored, names, names_replaced, others, others_replaced = [], 0, 0, 0, 0
     for graph in graphs:

@@ -1,7 +1,7 @@
 """Lower-casing and truecasing, and their undoing."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -22,12 +22,14 @@ class Casing(Transform):
 
     Attributes:
         forms: The commonest form of each word that the targets hold inside a sentence.
+        common_words: Words that the targets mostly lower-case even where a label has a capital.
         capitalize: Whether most of the targets' sentences start with a capital.
     """
 
     name = "case"
     mode: str
     forms: list[str]
+    common_words: list[str]
     capitalize: bool
 
     @classmethod
@@ -35,18 +37,29 @@ class Casing(Transform):
         if options.case == "keep":
             return None
         counts: Counter[str] = Counter()
+        lowered: Counter[str] = Counter()
         capitals = 0
         for graph in corpus:
+            cased = {label.lower() for label in graph.nodes if label != label.lower()}
             for tokens in map(str.split, graph.text):
                 starts = set(_sentence_starts(tokens))
-                counts.update(token for i, token in enumerate(tokens) if i not in starts)
+                inner = [token for i, token in enumerate(tokens) if i not in starts]
+                counts.update(inner)
+                for token in inner:
+                    if token.lower() in cased:
+                        lowered[token.lower()] += 1 if token.islower() else -1
                 capitals += sum(tokens[i][0].isupper() - tokens[i][0].islower() for i in starts)
         best = {form.lower(): form for form in sorted(counts, key=lambda form: (counts[form], form))}
-        return cls(options.case, sorted(best.values()), capitalize=capitals > 0)
+        common = sorted(+lowered) if options.case == "lower" else []
+        return cls(options.case, sorted(best.values()), common, capitalize=capitals > 0)
 
     @cached_property
     def _usual(self) -> dict[str, str]:
         return {form.lower(): form for form in self.forms}
+
+    @cached_property
+    def _common(self) -> frozenset[str]:
+        return frozenset(self.common_words)
 
     def apply(self, graph: Graph) -> Graph:
         if self.mode == "lower":
@@ -58,12 +71,12 @@ class Casing(Transform):
             )
         return replace(
             graph,
-            nodes=graph.nodes if graph.order is None else tuple(self._truecase(graph.nodes)),
+            nodes=graph.nodes if graph.order is None else tuple(self._truecase(list(graph.nodes))),
             # A word that the graph holds as it stands is a name, and must stay copyable.
             text=tuple(" ".join(self._truecase(text.split(), graph)) for text in graph.text),
         )
 
-    def _truecase(self, tokens: Sequence[str], graph: Graph | None = None) -> list[str]:
+    def _truecase(self, tokens: list[str], graph: Graph | None = None) -> list[str]:
         labels = graph.nodes if graph is not None and graph.order is None else ()
         result = list(tokens)
         for i in _sentence_starts(tokens):
@@ -85,12 +98,10 @@ class Casing(Transform):
         # A source sentence's first capital says nothing about a word, unless nothing else is known.
         weak = set() if prepared.order is None else set(_sentence_starts(labels))
         usual = self._usual
-        single = {
-            label.lower(): label
-            for i, label in enumerate(labels)
-            if label.lower() not in usual
-            or (label != label.lower() and i not in weak and not self._is_plain(label))
-        }
+        single = {label.lower(): label for label in labels if label.lower() not in usual}
+        for i, label in enumerate(labels):
+            if label != label.lower() and i not in weak and label.lower() not in self._common:
+                single[label.lower()] = label
         result = [single.get(token) or usual.get(token, token) for token in tokens]
         pairs = {(a.lower(), b.lower()): (a, b) for i, (a, b) in enumerate(pairwise(labels)) if i not in weak}
         for i, pair in enumerate(pairwise(tokens)):
@@ -98,22 +109,20 @@ class Casing(Transform):
                 result[i : i + 2] = pairs[pair]
         return result
 
-    def _is_plain(self, label: str) -> bool:
-        """Whether this is a short, usually lower-case word such as `The`, which a title may capitalise."""
-        return len(label) <= 3 and self._usual[label.lower()].islower() and label == label.capitalize()
-
 
 def _capitalized(token: str) -> str:
     """Leave words such as `mRNA` alone."""
     return token[0].upper() + token[1:] if token.islower() else token
 
 
-def _sentence_starts(tokens: Sequence[str]) -> Iterator[int]:
+def _sentence_starts(tokens: list[str]) -> Iterator[int]:
     """Yield the index of each sentence's first word, which may follow brackets and quotation marks."""
     waiting = True
     for i, token in enumerate(tokens):
         if token in (".", "!", "?"):
             waiting = token == "." or tokens[i + 1 : i + 2] not in (['"'], ["”"], ["“"])
+        elif token == ":" and tokens[i + 1 : i + 2] in (['"'], ["“"], ["„"]):
+            waiting = True
         elif token == GLUE and i and tokens[i - 1] in (".", "!", "?"):
             waiting = False
         elif waiting and token not in (GLUE, SPACE) and any(map(str.isalnum, token)):

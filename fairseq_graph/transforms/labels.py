@@ -49,8 +49,9 @@ def _tokens(label: str, style: str, moses: str | None) -> tuple[str, ...]:
         return (label,)
     words = unescape(label).split() if style == "text" else _words(unescape(label), style == "relation")
     if moses and not all(word.isascii() and word.isalnum() for word in words):
-        # The added word makes Moses treat a final dot as it would inside a sentence.
-        words = [token for group in tokenize_words([*words, "x"], moses)[:-1] for token in group]
+        # A word after the label makes Moses keep the dot of `Inc.`, as it does inside a sentence.
+        context = [] if words[-1][-2:-1].isdigit() else ["x"]
+        words = [token for group in tokenize_words(words + context, moses)[: len(words)] for token in group]
     return tuple(map(escape, words)) or (label,)
 
 

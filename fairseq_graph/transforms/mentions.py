@@ -74,7 +74,8 @@ class _Sentence:
         for first, after in _occurrences(letters, _letters(self.text)):
             start, end = kept[first], kept[after - 1] + 1
             edges = self.is_edge(start, "name") + self.is_edge(end, "name")
-            if edges == 2 or (edges == 1 and len(letters) >= 3 and not self.text[start:end].islower()):
+            distinctive = len(letters) >= (6 if self.text[start:end].islower() else 3)
+            if edges == 2 or (edges == 1 and distinctive):
                 yield start, end
 
     def is_edge(self, at: int, kind: str) -> bool:

@@ -9,7 +9,7 @@ from fairseq_graph.graph.value import Graph
 from fairseq_graph.transforms.base import Corpus, Transform
 from fairseq_graph.transforms.moses import join_tokens, tokenize_sentence, tokenize_words
 from fairseq_graph.transforms.options import TransformOptions
-from fairseq_graph.transforms.reserved import escape, is_reserved
+from fairseq_graph.transforms.reserved import escape, is_reserved, unescape
 from fairseq_graph.transforms.rewriting import split_nodes
 
 __all__ = ["Tokenize", "TokenizeSource", "join_subwords"]
@@ -38,7 +38,7 @@ class Tokenize(Transform):
     @classmethod
     def fit(cls, options: TransformOptions, corpus: Corpus) -> "Tokenize":
         texts = corpus.sample_texts
-        if options.presplit == "yes" or (options.presplit == "auto" and _looks_presplit(texts)):
+        if options.presplit == "yes" or (options.presplit == "auto" and _looks_presplit(texts, options)):
             logger.info("the targets are already split with @@, and stay so (--presplit no overrides this)")
             if options.tokenize == "moses":
                 logger.warning("--tokenize moses is ignored for targets that are already split with @@")
@@ -59,7 +59,7 @@ class Tokenize(Transform):
 
     def restore(self, tokens: list[str], prepared: Graph) -> list[str]:
         if self.presplit:
-            tokens = join_subwords(tokens)
+            return [unescape(word) for word in join_subwords(tokens)]
         return join_tokens(tokens, self.moses)
 
 
@@ -75,7 +75,7 @@ class TokenizeSource(Transform):
         if options.graph_format != "text":
             return None
         sentences = [" ".join(graph.nodes) for graph in corpus.sample]
-        if _looks_presplit(sentences) or not _wants_moses(options, sentences):
+        if _looks_presplit(sentences, options) or not _wants_moses(options, sentences):
             return None
         lang = _language(options.source_lang)
         logger.info("the sources get Moses tokenisation for %r", lang)
@@ -114,8 +114,10 @@ def _looks_raw(texts: Sequence[str]) -> bool:
     return 4 * attached > sum(len(_DETACHED.findall(text)) for text in texts)
 
 
-def _looks_presplit(texts: Sequence[str]) -> bool:
+def _looks_presplit(texts: Sequence[str], options: TransformOptions) -> bool:
     split = sum(_SUBWORD.search(text) is not None for text in texts)
     stray = sum(_STRAY_MARK.search(text) is not None for text in texts)
-    # Subwords are nearly always cut from tokenised text, so raw text needs more evidence.
-    return split > 10 * stray and 20 * split >= len(texts) and (split >= 20 or not _looks_raw(texts))
+    if split <= 10 * stray:
+        return False
+    # The four-line format usually holds subwords. Raw text seldom does, and needs more evidence.
+    return options.graph_format == "deptree" or split >= max(20 if _looks_raw(texts) else 2, len(texts) / 20)

@@ -45,7 +45,8 @@ def _scaled(number: int) -> str | None:
 
 
 def _ordinal(number: int) -> str:
-    return f"{number}{'th' if number % 100 in (11, 12, 13) else {1: 'st', 2: 'nd', 3: 'rd'}.get(number % 10, 'th')}"
+    last = 0 if number % 100 in (11, 12, 13) else number % 10
+    return str(number) + {1: "st", 2: "nd", 3: "rd"}.get(last, "th")
 
 
 def _of_integers(form: Callable[[int], str | None]) -> Callable[[str], str | None]:
@@ -68,9 +69,10 @@ FORMS: dict[str, Callable[[str], str | None]] = {
     "<as_upper>": str.upper,
     "<as_capital>": lambda value: value[:1].upper() + value[1:].lower(),
 }
+_SPACINGS = ("<as_spaced>", "<as_marked>")
 _CASES = ("<as_lower>", "<as_upper>", "<as_capital>")
 _FORMS_OF_KIND = {
-    "name": ("<as_adjective>", "<as_initials>", "<as_spaced>", "<as_marked>"),
+    "name": ("<as_adjective>", "<as_initials>"),
     "number": ("<as_words>", "<as_commas>", "<as_scaled>"),
     "month": ("<as_month>",),
     "day": ("<as_ordinal>",),
@@ -83,8 +85,9 @@ def spellings(kind: str, value: str) -> dict[str, tuple[str, ...]]:
     found: dict[str, tuple[str, ...]] = {value: ()}
     for marker in _FORMS_OF_KIND[kind]:
         found.setdefault(FORMS[marker](value) or value, (marker,))
-    for spelling, markers in list(found.items()):
-        # The initials of `Isle Trust` are not the word `it`.
-        for marker in () if "<as_initials>" in markers else _CASES:
-            found.setdefault(FORMS[marker](spelling) or spelling, (*markers, marker))
+    for variants in (_SPACINGS, _CASES):
+        for spelling, markers in list(found.items()):
+            # The initials of `Isle Trust` are not the word `it`.
+            for marker in () if "<as_initials>" in markers else variants:
+                found.setdefault(FORMS[marker](spelling) or spelling, (*markers, marker))
     return found
