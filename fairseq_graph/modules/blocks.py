@@ -7,7 +7,7 @@ from torch import Tensor
 __all__ = ["row_blocks"]
 
 # Numbers in a block. A CPU wants them in its cache; a GPU wants few launches.
-CPU_BLOCK_SIZE = 1 << 17
+CPU_BLOCK_SIZE = 1 << 18
 GPU_BLOCK_SIZE = 1 << 25
 
 

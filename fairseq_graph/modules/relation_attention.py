@@ -97,8 +97,8 @@ class RelationAttention(nn.Module):
         else:
             halves = (query_weight, self.forward_proj), (self.k_proj.weight, self.backward_proj)
             folded = torch.cat([weight @ half.weight for weight, half in halves if half is not None])
-            projected = nn.functional.linear(relations.vectors, folded).unflatten(1, (-1, *keys.shape[2:]))
-            scores = self._scorer(x)(queries, keys, projected, relations.index, padding_mask, self.terms)
+            vectors, index = relations
+            scores = self._scorer(x)(queries, keys, vectors, folded, index, padding_mask, self.terms)
         weights = scores.masked_fill(padding_mask[:, None, None, :], -torch.inf).softmax(dim=3)
         attended = self.dropout(weights.to(values.dtype)) @ values.transpose(1, 2)  # [B, H, N, E]
         return self.out_proj(attended.transpose(1, 2).flatten(2)), weights if need_weights else None

@@ -22,9 +22,16 @@ CHUNK_SIZE = 64
 
 
 def fused_relation_scores(
-    queries: Tensor, keys: Tensor, projected: Tensor, index: Tensor, padding_mask: Tensor, terms: str
+    queries: Tensor,
+    keys: Tensor,
+    vectors: Tensor,
+    folded: Tensor,
+    index: Tensor,
+    padding_mask: Tensor,
+    terms: str,
 ) -> Tensor:
     """Do what `relation_scores` does."""
+    projected = torch.nn.functional.linear(vectors, folded).unflatten(1, (-1, *keys.shape[2:]))
     # Padded pairs get the path after the last, which sorts them out of the way.
     padded = padding_mask[:, :, None] | padding_mask[:, None, :]
     index = index.int().masked_fill(padded, len(projected))

@@ -11,132 +11,126 @@ from fairseq_graph.modules.blocks import row_blocks
 
 __all__ = ["relation_scores"]
 
+# Paths projected at once. Smaller blocks cost more calls; larger ones leave the cache and cause page faults.
+CPU_PATH_BLOCK = 2048
+GPU_PATH_BLOCK = 1 << 17
+
 
 def relation_scores(
-    queries: Tensor, keys: Tensor, projected: Tensor, index: Tensor, padding_mask: Tensor, terms: str
+    queries: Tensor,
+    keys: Tensor,
+    vectors: Tensor,
+    folded: Tensor,
+    index: Tensor,
+    padding_mask: Tensor,
+    terms: str,
 ) -> Tensor:
     """Return the sum of the chosen terms, as [B, H, N, N]. Scores that involve padding mean nothing.
 
     Args:
         queries: [B, N, H, E].
         keys: [B, N, H, E].
-        projected: [P, S, H, E]. Each path as a query if term c or d is on, then as a key if b or d is.
+        vectors: [P, R], the encoded paths.
+        folded: [S * H * E, R]. It projects a path to S sides: a query if term c or d is on, then a key
+            if term b or d is.
         index: [B, N, N], the path of each pair.
         padding_mask: [B, N], true at padding.
         terms: Letters of "abcd", with at least one of b, c and d.
     """
-    scores = _PathTerms.apply(queries.contiguous(), keys.contiguous(), projected, index, padding_mask, terms)
+    batch, width, heads, head_dim = queries.shape
+    pairs = (~(padding_mask[:, :, None] | padding_mask[:, None, :])).flatten().nonzero().squeeze(1)
+    paths, order = index.take(pairs).sort(stable=True)
+    pairs = pairs[order]
+    sources, targets = pairs // width, pairs // (width * width) * width + pairs % width  # places in [B, N]
+    nodes = torch.stack([keys, queries]).flatten(1, 2)
+
+    size = CPU_PATH_BLOCK if vectors.is_cpu else GPU_PATH_BLOCK
+    cuts = torch.bincount(paths // size, minlength=-(-len(vectors) // size)).tolist()
+    pair_blocks = torch.stack([paths % size, sources, targets]).split(cuts, dim=1)
+    found = [
+        _PathTerms.apply(nodes, F.linear(block, folded).unflatten(1, (-1, heads, head_dim)), *own, terms)
+        for block, own in zip(vectors.split(size), pair_blocks, strict=True)
+    ]
+    scores = queries.new_zeros(index.numel(), heads).index_put_((pairs,), torch.cat(found))
+    scores = scores.view(batch, width, width, heads).permute(0, 3, 1, 2)
     if "a" in terms:
-        scores = scores + queries.transpose(1, 2) @ keys.permute(0, 2, 3, 1)
+        keys, queries = nodes.view(2, batch, width, heads, head_dim).transpose(2, 3)
+        scores = queries @ keys.mT + scores
     return scores
 
 
 class _PathTerms(torch.autograd.Function):
-    """Terms b, c and d."""
+    """Terms b, c and d of M pairs sorted by path, as [M, H].
+
+    `nodes` [2, B * N, H, E] holds the keys and then the queries, which are what the two sides of
+    `projected` [P, S, H, E] meet. Each gradient is a weighted sum of rows, which `embedding_bag`
+    takes without gathering them.
+    """
 
     @staticmethod
     def forward(
-        ctx: Any, queries: Tensor, keys: Tensor, projected: Tensor, index: Tensor, padding: Tensor, terms: str
+        ctx: Any,
+        nodes: Tensor,
+        projected: Tensor,
+        paths: Tensor,
+        sources: Tensor,
+        targets: Tensor,
+        terms: str,
     ) -> Tensor:
-        batch, width, heads, head_dim = queries.shape
-        pairs = (~(padding[:, :, None] | padding[:, None, :])).flatten().nonzero().squeeze(1)
-        # In the order of their paths, pairs read `projected` once, from front to back.
-        paths, order = index.take(pairs).sort(stable=True)
-        pairs = pairs[order]
-        ctx.save_for_backward(queries, keys, projected, index, pairs, paths)
+        ctx.save_for_backward(nodes, projected, paths, sources, targets)
         ctx.terms = terms
-
-        queries, keys = queries.flatten(0, 1), keys.flatten(0, 1)
-        found = queries.new_empty(len(pairs), heads)
-        blocks = row_blocks(2 * heads * head_dim, paths, *_nodes(pairs, width), found)
-        for own_paths, sources, targets, result in blocks:
-            relations = projected.index_select(0, own_paths)
+        keys, queries = nodes
+        scores = nodes.new_empty(len(paths), nodes.size(2))
+        for path, source, target, result in row_blocks(projected[0].numel(), paths, sources, targets, scores):
+            relations = projected.index_select(0, path)
             as_query, as_key = relations[:, 0], relations[:, -1]
             if "b" in terms:
-                products = queries.index_select(0, sources)
+                products = queries.index_select(0, source)
                 (products.add_(as_query) if "d" in terms else products).mul_(as_key)
             else:
                 products = as_query * as_key if "d" in terms else torch.zeros_like(as_query)
             if "c" in terms:
-                products.addcmul_(as_query, keys.index_select(0, targets))
+                products.addcmul_(as_query, keys.index_select(0, target))
             torch.sum(products, dim=2, out=result)
-        scores = found.new_zeros(batch * width * width, heads).index_copy_(0, pairs, found)
-        return scores.view(batch, width, width, heads).permute(0, 3, 1, 2).contiguous()
+        return scores
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        queries, keys, projected, index, pairs, paths = ctx.saved_tensors
-        terms, (_, sides, heads, _) = ctx.terms, projected.shape
-        grad_pairs = grad.permute(0, 2, 3, 1).reshape(-1, heads).index_select(0, pairs)
-        grad = (
-            grad.new_zeros(index.numel(), heads).index_copy_(0, pairs, grad_pairs).view(*index.shape, heads)
-        )
-        grad_queries = grad_keys = None
-        if "b" in terms:
-            grad_queries = _sum_over_nodes(projected, sides - 1, index, grad)
-        if "c" in terms:
-            grad_keys = _sum_over_nodes(projected, 0, index.transpose(1, 2), grad.transpose(1, 2))
-
-        # A path's query side meets the keys in term c, and its key side meets the queries in term b.
-        sources, targets = _nodes(pairs, index.size(1))
-        partners = [(keys * ("c" in terms), targets), (queries * ("b" in terms), sources)]
-        partners = partners if sides == 2 else [partners["b" in terms]]
-        grad_projected = _sum_over_pairs(partners, paths, grad_pairs, len(projected))
-        if "d" in terms:
-            wide = torch.promote_types(grad.dtype, torch.float32)
-            totals = grad.new_zeros(len(projected), heads, dtype=wide).index_add_(
-                0, paths, grad_pairs.to(wide)
-            )
-            for side in range(2):
-                grad_projected[:, side].addcmul_(projected[:, 1 - side], totals.to(grad.dtype)[:, :, None])
-        return grad_queries, grad_keys, grad_projected, None, None, None
+        nodes, projected, paths, sources, targets = ctx.saved_tensors
+        path_count, sides, heads, _ = projected.shape
+        grad_nodes, grad_projected = torch.zeros_like(nodes), torch.empty_like(projected)
+        if "d" in ctx.terms:
+            # Thousands of pairs may share a path, which is too many to add up in half precision.
+            wide = grad.to(torch.promote_types(grad.dtype, torch.float32))
+            totals = wide.new_zeros(path_count, heads).index_add_(0, paths, wide).to(grad.dtype)[:, :, None]
+        for half, (term, side, partners) in enumerate([("c", 0, targets), ("b", sides - 1, sources)]):
+            if term in ctx.terms:
+                groups, order = partners.sort(stable=True)
+                rows = paths[order] * sides + side
+                grad_nodes[half] = _sum_rows(
+                    projected, rows, grad.index_select(0, order), groups, nodes.size(1)
+                )
+                sums = _sum_rows(nodes[half], partners, grad, paths, path_count)
+                if "d" in ctx.terms:
+                    torch.addcmul(sums, projected[:, 1 - side], totals, out=grad_projected[:, side])
+                else:
+                    grad_projected[:, side] = sums
+            elif "d" in ctx.terms:
+                torch.mul(projected[:, 1 - side], totals, out=grad_projected[:, side])
+        return grad_nodes, grad_projected, None, None, None, None
 
 
-def _nodes(pairs: Tensor, width: int) -> tuple[Tensor, Tensor]:
-    """Turn places in [B, N, N] into the places of their two nodes in [B, N]."""
-    return pairs // width, pairs // (width * width) * width + pairs % width
-
-
-def _sum_over_nodes(projected: Tensor, side: int, index: Tensor, grad: Tensor) -> Tensor:
-    """Return the sum over j of `grad[b, i, j, h] * projected[index[b, i, j], side, h]`, as [B, N, H, E]."""
-    _, sides, heads, head_dim = projected.shape
-    batch, width, _ = index.shape
-    rows = (index * sides + side)[:, :, None] * heads + torch.arange(heads, device=index.device)[:, None]
-    weights = grad.transpose(2, 3).reshape(-1, width)
+def _sum_rows(table: Tensor, rows: Tensor, weights: Tensor, groups: Tensor, group_count: int) -> Tensor:
+    """Sum `weights[m, h] * table[rows[m], h]` over the m of each of the sorted groups, as [groups, H, E]."""
+    heads, head_dim = table.shape[-2:]
+    head = torch.arange(heads, device=rows.device)[:, None]
+    starts = torch.searchsorted(groups, torch.arange(group_count, device=rows.device))
     sums = F.embedding_bag(
-        rows.reshape(-1, width), projected.detach().view(-1, head_dim), mode="sum", per_sample_weights=weights
-    )
-    return sums.view(batch, width, heads, head_dim)
-
-
-def _sum_over_pairs(
-    partners: list[tuple[Tensor, Tensor]], paths: Tensor, grad: Tensor, path_count: int
-) -> Tensor:
-    """For each path, side and head, sum over the path's pairs their gradient times a node's vector.
-
-    Args:
-        partners: For each side, the vectors [B, N, H, E] and the node [M] that each pair takes.
-        paths: [M], sorted.
-        grad: [M, H].
-        path_count: P.
-    """
-    table = torch.stack([vectors for vectors, _ in partners], dim=2)  # [B, N, S, H, E]
-    sides, heads, head_dim = table.shape[2:]
-    lanes = torch.arange(sides * heads, device=paths.device)
-    bounds = torch.searchsorted(paths, torch.arange(path_count + 1, device=paths.device))
-    starts, sizes = bounds[:-1], bounds.diff()
-    # One bag for each path and lane, laid out in the order of the result.
-    offsets = starts[:, None] * len(lanes) + sizes[:, None] * lanes
-    ranks = torch.arange(len(paths), device=paths.device) - starts[paths]
-    places = offsets.index_select(0, paths).add_(ranks[:, None]).flatten()
-    nodes = torch.stack([nodes for _, nodes in partners], dim=1)
-    rows = (nodes[:, :, None] * len(lanes) + lanes.view(sides, heads)).flatten()
-    sums = F.embedding_bag(
-        torch.empty_like(rows).scatter_(0, places, rows),
-        table.view(-1, head_dim),
-        offsets.flatten(),
+        (rows * heads + head).flatten(),
+        table.detach().view(-1, head_dim),
+        (starts + head * len(rows)).flatten(),
         mode="sum",
-        per_sample_weights=grad.new_empty(len(rows)).scatter_(0, places, grad.repeat(1, sides).flatten()),
+        per_sample_weights=weights.T.flatten(),
     )
-    return sums.view(path_count, sides, heads, head_dim)
+    return sums.view(heads, group_count, head_dim).transpose(0, 1)

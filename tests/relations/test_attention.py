@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from fairseq_graph.errors import UserError
-from fairseq_graph.modules import blocks, relation_attention
+from fairseq_graph.modules import blocks, relation_attention, relation_scores
 from fairseq_graph.modules.relation_attention import RelationAttention
 from tests.relations.compare import ALL_TERMS, Block, assert_equals_oracle, results
 from tests.relations.graphs import CHAIN, MIXED, SINGLE, collate
@@ -11,6 +11,7 @@ from tests.relations.graphs import CHAIN, MIXED, SINGLE, collate
 @pytest.mark.parametrize("terms", ALL_TERMS)
 def test_values_and_gradients_equal_the_dense_form(terms, monkeypatch):
     monkeypatch.setattr(blocks, "CPU_BLOCK_SIZE", 500)
+    monkeypatch.setattr(relation_scores, "CPU_PATH_BLOCK", 16)
     assert_equals_oracle(Block(terms), MIXED, torch.float64)
 
 
@@ -37,6 +38,11 @@ def test_results_do_not_depend_on_batch_mates_or_padding():
         torch.testing.assert_close(together[row, : one[0] + 1], alone[0])
 
 
+def test_a_block_of_paths_may_have_no_pairs(monkeypatch):
+    monkeypatch.setattr(relation_scores, "CPU_PATH_BLOCK", 1)
+    assert_equals_oracle(Block(), [SINGLE], torch.float32)
+
+
 def test_runs_repeat_exactly():
     torch.testing.assert_close(results(Block(), MIXED), results(Block(), MIXED), rtol=0, atol=0)
 
@@ -51,7 +57,7 @@ def test_no_vector_is_kept_for_each_pair():
 
     with torch.autograd.graph.saved_tensors_hooks(note, lambda tensor: tensor):
         block(torch.randn(8, 12, block.width), paths, padding)
-    assert max(sizes) <= paths["index"].numel() * block.attention.heads
+    assert max(sizes) < paths["index"].numel() * block.width / 4
 
 
 @pytest.mark.parametrize(
