@@ -97,7 +97,7 @@ def _draw_arcs(words: Sequence[str], arcs: list[tuple[Edge, float]], root: int |
             for word in (left, right):
                 widths[word] = max(widths[word], _label_width(label) + 16)
     starts = list(accumulate((width + 8 for width in widths), initial=float(_MARGIN)))
-    top = _MARGIN + 8 + _ARC_LEVEL * max(levels, default=0)
+    top: float = _MARGIN + 8 + _ARC_LEVEL * max(levels, default=0)
 
     arrows = []
     for ((source, label, target), strength), level in zip(arcs, levels, strict=True):

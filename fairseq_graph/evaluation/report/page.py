@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -64,6 +65,8 @@ def render_report(
     )
     environment.globals.update(axis_ticks=axis_ticks, draw_graph=draw_graph, max_drawn=MAX_DRAWN)
     return environment.get_template("page.html").render(
+        # Pages get passed on, and need not show their maker's folders.
+        title=Path(references.source).name,
         references=references,
         systems=systems,
         titles=METRIC_TITLES,
