@@ -118,8 +118,8 @@ class Sentence:
         """Build the graph of the words and their dependencies."""
         if not is_filled(heads):
             raise self.raw.error(
-                "the file has no parse for this sentence (its HEAD column is empty); parse it first, or read "
-                "CoNLL-U with --graph-format conllu-words for an encoder that needs none, such as the latent graph",
+                "the file has no parse for this sentence (its HEAD column is empty); parse it first, or use "
+                "--graph-format conllu-words with an encoder that needs none, such as the latent graph",
                 self.offsets[0],
             )
         return self._graph(features, *link_words(heads, labels, self.offsets, self.raw, warn))

@@ -34,7 +34,7 @@ def _split(path: FilePath) -> Iterator[RawRecord]:
         if _is_comment(window[0][1]):
             del window[0]
             continue
-        length = _record_length([line for _, line in window])
+        length = _record_length(window)
         taken, window = window[:length], window[length:]
         start, previous, text = taken[0][0], taken[0][0], ""
         for number, line in taken:
@@ -51,23 +51,30 @@ def _is_comment(line: str) -> bool:
     return line.lstrip().startswith("#")
 
 
-def _record_length(lines: list[str]) -> int:
+def _record_length(window: list[tuple[int, str]]) -> int:
     """Find the next record by its look, so that a lost or added line does not shift all that follow."""
+    places, lines = zip(*window, strict=True)
 
-    def begins(index: int) -> bool:
-        if index + 1 >= len(lines):
-            return index == len(lines)
-        labels, heads = lines[index : index + 2]
-        if not _NUMBERS.fullmatch(heads) or _NUMBERS.fullmatch(labels):
-            return False
-        numbers = heads.split()
-        return "0" in numbers and len(numbers) == len(labels.split())
+    def root_label(index: int) -> str | None:
+        """Name the root's relation, if a line of labels and a line of heads that fits it stand here."""
+        if (
+            index + 1 >= len(lines)
+            or not _NUMBERS.fullmatch(lines[index + 1])
+            or _NUMBERS.fullmatch(lines[index])
+        ):
+            return None
+        labels, heads = lines[index].split(), lines[index + 1].split()
+        return labels[heads.index("0")].lower() if "0" in heads and len(heads) == len(labels) else None
 
-    if not begins(0):
-        return next(filter(begins, (1, 2, 3)), 4)
-    if len(lines) > 4 and _is_comment(lines[4]):
+    root = root_label(0)
+    if root is None:
+        return next((length for length in (1, 2, 3) if length == len(lines) or root_label(length)), 4)
+    if len(lines) == 4 or root_label(4) or (len(lines) > 4 and _is_comment(lines[4])):
         return 4
-    return next(filter(begins, (4, 3, 5, 2)), 4)
+    blank_target = len(places) > 3 and places[2] == places[0] + 2 and places[3] > places[2] + 1
+    # A target above a record that lost its labels can pass for them, but will not name the root alike.
+    lengths = (length for length in (3, 5, 2) if length == len(lines) or root_label(length) in (root, "root"))
+    return next(lengths, 3 if blank_target else 4)
 
 
 def _parse(raw: RawRecord, warn: Warn) -> Graph:

@@ -1,6 +1,7 @@
 """One JSON object a line, with nodes and edges or with triples."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
@@ -17,6 +18,7 @@ __all__ = ["JSONL"]
 
 _OPTIONAL_KEYS = ("root", "order", "features", "edge_sets", "metadata", "node_map")
 _KEYS = {"id", "nodes", "edges", "triples", "text", *_OPTIONAL_KEYS}
+_ARRAY = re.compile(r"\s*\[\s*(?:\{|$)")
 _SHAPE = 'each line must be one whole object with "nodes" and "edges", or with "triples"'
 
 
@@ -25,6 +27,10 @@ def _split(path: FilePath) -> Iterator[RawRecord]:
     for number, line in enumerate(scan_lines(path), 1):
         if line.strip() and not line.lstrip().startswith(("#", "//")):
             record += 1
+            if record == 1 and (line.strip() == "{" or _ARRAY.match(line)):
+                # Its lines are not records, so skipping them would only hide the mistake.
+                cause = f"this is one JSON document, not JSON Lines; {_SHAPE}"
+                raise InputError(cause, Location(name, number))
             yield RawRecord(line, Location(name, number, record))
 
 

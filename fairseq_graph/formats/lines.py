@@ -39,7 +39,8 @@ def scan_lines(path: FilePath) -> Iterator[str]:
                 cause = "this is not UTF-8 text (it may be UTF-16, or compressed); save it as plain UTF-8"
                 raise InputError(cause, Location(file_name(path), 1))
             if not complete and len(line) > MAX_RECORD_LENGTH:
-                yield line
+                # The mark keeps a line that starts with nothing but spaces from passing for a blank one.
+                yield line + "..."
                 while line and line[-1] != "\n":
                     line = stream.readline(MAX_RECORD_LENGTH)
             elif first and not complete:

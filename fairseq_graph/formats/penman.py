@@ -28,6 +28,7 @@ logging.getLogger("penman").setLevel(logging.ERROR)
 # Roles whose own name ends in -of.
 _NOT_INVERTED = re.compile(r"consist-of|prep-(?!.*-of-of$)(?:.+-)?of")
 _LOOKS_LIKE_VARIABLE = re.compile(r"[a-z][0-9]*|[a-z]{2}[0-9]+")
+_CURLY_QUOTE = re.compile(r"(?<=\s)[“”„]\w")
 _ESCAPE = re.compile(r'\\(["\\])')
 
 # The penman library's (variable, [(role, target), ...]), in which the role "/" gives the concept.
@@ -86,9 +87,10 @@ class _Builder:
         if start == len(skeleton):
             raise self.raw.error("the record has no graph")
         if skeleton[start] != "(":
-            raise fault(
-                f"expected a graph, which begins with '(', not {quote(skeleton[start:].split()[0])}", start
-            )
+            found = quote(skeleton[start:].split()[0])
+            raise fault(f"a PENMAN graph begins with '(', not {found}; is --graph-format right?", start)
+        if curly := _CURLY_QUOTE.search(skeleton):
+            raise fault('a string begins with a curly quote; PENMAN needs straight ones (")', curly.start())
         check_size(skeleton.count("/"), MAX_NODES, "nodes")
         check_size(skeleton.count(":"), MAX_EDGES, "edges")
         depth = 0

@@ -60,7 +60,8 @@ class _GraphBoundaries:
         elif content[0] != "(":
             begins = after_blank and content[0] not in ":)" and (self.depth <= 0 or indent <= self.indent)
         elif _ENDS_IN_ROLE.search(self.previous[-200:]):
-            begins = indent <= self.indent and (after_blank or change == 0)
+            goes_on = following.lstrip().startswith((":", ")")) and not after_blank
+            begins = indent <= self.indent and (after_blank or change == 0) and not goes_on
         else:
             begins = self.depth <= 0 or indent <= self.indent or after_blank
         if begins:

@@ -56,7 +56,7 @@ def parse_record(raw: RawRecord, format: str, warn: Warn) -> Graph:
 
 
 def read_graphs(path: FilePath, format: str, *, skip_invalid: bool = False) -> Iterator[Graph | None]:
-    """Yield a file's graphs and log its warnings. With `skip_invalid`, a faulty record is logged and is None."""
+    """Yield a file's graphs and log its warnings. `skip_invalid` logs a faulty record and yields None."""
     for raw in split_records(path, format):
         try:
             graph = parse_record(raw, format, logger.warning)

@@ -1,5 +1,6 @@
 """What a format consists of, and what its two stages hand to each other."""
 
+import reprlib
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -36,5 +37,5 @@ class Format(NamedTuple):
 
 def quote(value: object) -> str:
     """Show a user's value in a message: short, and with control characters escaped."""
-    shown = repr(value[:60] if isinstance(value, str) else value)
+    shown = repr(value[:60]) if isinstance(value, str) else reprlib.repr(value)
     return shown if len(shown) <= 60 else f"{shown[:57]}..."

@@ -20,7 +20,7 @@ def add_roles(graph: Graph, sentence: Sentence, rolesets: Sequence[str], first_c
         while len(cells) > len(predicates) and not cells[-1]:
             cells.pop()
         if len(cells) != len(predicates) and (predicates or cells != ["_"]):
-            cause = f"the row has {len(cells)} argument columns, but the sentence has {len(predicates)} predicates"
+            cause = f"expected {len(predicates)} argument columns, one for each predicate, not {len(cells)}"
             raise sentence.raw.error(cause, offset)
         columns.append(cells)
     edges = tuple(
