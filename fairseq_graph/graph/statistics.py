@@ -28,6 +28,9 @@ def distances(graph: Graph) -> np.ndarray:
 
 def diameter(graph: Graph) -> int:
     """Measure the longest shortest path, ignoring direction, within any one component."""
+    if len(graph.edges) > 100:
+        # The loop below spares small graphs the set-up of a search, but grows with edges times diameter.
+        return int(distances(graph).max())
     neighbours = {(source, target) for source, _, target in graph.edges}
     # Bit j of reached[i] says that node j is within `steps` edges of node i.
     reached = [1 << node for node in range(len(graph.nodes))]

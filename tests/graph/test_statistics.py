@@ -34,3 +34,9 @@ def test_merging_parts_equals_counting_the_whole(corpus, cut):
         (head if index < cut else tail).add(graph)
     head.merge(tail)
     assert head.to_dict() == whole.to_dict()
+
+
+def test_diameter_of_a_clique_with_a_tail():
+    clique = [Edge(source, "r", target) for source in range(30) for target in range(source)]
+    tail = [Edge(node, "r", node + 1) for node in range(29, 49)]
+    assert diameter(Graph(("a",) * 50, (*clique, *tail))) == 21
