@@ -1,0 +1,1 @@
+"""Vocabularies, the manifest, the store, and the way from files to batches."""

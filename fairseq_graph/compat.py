@@ -1,0 +1,87 @@
+"""Every patch to fairseq or torch, each with its reason. There are none anywhere else."""
+
+import argparse
+import sys
+from collections.abc import Callable
+from types import ModuleType, TracebackType
+from typing import Any
+
+import numpy as np
+import torch
+from fairseq import options
+from fairseq.distributed import utils as distributed_utils
+
+from fairseq_graph.errors import UserError
+
+__all__ = ["allow_checkpoint_types", "extend_preprocess", "repair_broadcast", "report_user_errors"]
+
+
+def allow_checkpoint_types() -> None:
+    """Let torch's safe loading open fairseq checkpoints, which hold a Namespace and numpy values."""
+    rebuilders = [np.zeros(1).__reduce__()[0], np.float64(0).__reduce__()[0]]
+    dtypes = [type(np.dtype(code)) for code in np.typecodes["AllInteger"] + np.typecodes["Float"] + "?"]
+    allowed: list[Any] = [argparse.Namespace, np.ndarray, np.dtype, *rebuilders, *dtypes]
+    torch.serialization.add_safe_globals(allowed)
+
+
+def repair_broadcast() -> None:
+    """Let several ranks resume: fairseq sends the checkpoint through `torch.load`, which now refuses it."""
+
+    def broadcast(value: Any, src_rank: int, group: Any, dist_device: torch.device) -> Any:
+        box = [value]
+        torch.distributed.broadcast_object_list(box, src=src_rank, group=group, device=dist_device)
+        return box[0]
+
+    distributed_utils._broadcast_object_slow = broadcast
+
+
+def extend_preprocess(
+    add_arguments: Callable[[argparse.ArgumentParser], None],
+    dispatch: Callable[[argparse.Namespace, Callable[[argparse.Namespace], None]], None],
+) -> None:
+    """Give `fairseq-preprocess` more flags, and send its work to `dispatch(args, stock_main)`.
+
+    The command never builds its task and takes no task flags, so there is no proper hook. It does
+    import the plugin just before it adds its own flags.
+    """
+    add_stock_arguments = options.add_preprocess_args
+
+    def add_all_arguments(parser: argparse.ArgumentParser) -> argparse.ArgumentParser:
+        add_stock_arguments(parser)
+        add_arguments(parser)
+        for command in _loaded_commands():
+            if _module_name(command) == "fairseq_cli.preprocess":
+                stock_main = vars(command).setdefault("_stock_main", command.main)
+                vars(command)["main"] = lambda args, stock_main=stock_main: dispatch(args, stock_main)
+        return parser
+
+    options.add_preprocess_args = add_all_arguments
+
+
+def report_user_errors() -> None:
+    """Inside fairseq's commands, print a user's mistake as one line instead of a traceback."""
+    if not _loaded_commands():
+        return
+    show_traceback = sys.excepthook
+
+    def report(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
+        # The trainer wraps whatever loading a checkpoint raises in an Exception of its own.
+        mistake = next((e for e in (error, error.__context__) if isinstance(e, UserError)), None)
+        if mistake is None:
+            show_traceback(kind, error, trace)
+        else:
+            print(f"error: {mistake}", file=sys.stderr)
+
+    sys.excepthook = report
+
+
+def _loaded_commands() -> list[ModuleType]:
+    candidates = [
+        module for name, module in list(sys.modules.items()) if name.startswith(("fairseq_cli.", "__main__"))
+    ]
+    return [module for module in candidates if _module_name(module).startswith("fairseq_cli.")]
+
+
+def _module_name(module: ModuleType) -> str:
+    """The importable name, which under `python -m` is not `__name__`."""
+    return getattr(module.__spec__, "name", "")

@@ -1,0 +1,14 @@
+"""Importing this registers the tasks, models and criterions with fairseq, and applies the patches."""
+
+import fairseq_graph.criterions.copy_cross_entropy
+import fairseq_graph.models.graph_transformer
+import fairseq_graph.tasks.graph2seq  # noqa: F401
+from fairseq_graph import compat
+from fairseq_graph.tasks import preprocess
+
+__all__: list[str] = []
+
+compat.allow_checkpoint_types()
+compat.repair_broadcast()
+compat.report_user_errors()
+compat.extend_preprocess(preprocess.add_arguments, preprocess.dispatch)

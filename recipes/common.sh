@@ -1,0 +1,51 @@
+# What the recipes share. Source it; it runs nothing.
+set -euo pipefail
+
+# Also right for an editable install, which fairseq cannot find by name.
+USER_DIR=$(fairseq-graph --user-dir)
+TASK=(--user-dir "$USER_DIR" --task graph2seq)
+
+# need_arguments COUNT "$@": with fewer arguments, print the calling script's opening comment and stop.
+need_arguments() {
+  if (($# <= $1)) || [[ $2 == -* ]]; then
+    sed -n '2,/^[^#]/s/^# \{0,1\}//p' "$0" >&2
+    exit 2
+  fi
+}
+
+# train_model BIN WORK FLAGS...: train on one device into WORK/checkpoints, or resume there.
+# Writes WORK/train.log, and the validation curve to WORK/curve.tsv.
+train_model() {
+  local bin=$1 work=$2
+  shift 2
+  mkdir -p "$work"
+  fairseq-train "$bin" --save-dir "$work/checkpoints" --distributed-world-size 1 --num-workers 0 \
+    --log-format json --log-interval 100 "$@" 2>&1 | tee -a "$work/train.log" |
+    { grep -a --line-buffered -E '"valid_loss"|^error|Error|error:' || true; } ||
+    { echo "training failed: see $work/train.log" >&2; return 1; }
+  validation_curve <"$work/train.log" >"$work/curve.tsv"
+}
+
+# validation_curve < LOG: a table of each validation's update, loss and further metrics.
+validation_curve() {
+  awk -F'"' '/"valid_loss"/ {
+    names = "update"; values = ""
+    for (i = 2; i < NF; i += 2) {
+      if ($i == "valid_num_updates") update = $(i + 2)
+      else if ($i ~ /^valid_/ && $i !~ /^valid_(wps|wpb|bsz|ppl|best_.*)$/) {
+        names = names "\t" substr($i, 7); values = values "\t" $(i + 2)
+      }
+    }
+    if (!rows++) print names
+    print update values
+  }'
+}
+
+# write_outputs BIN WORK SPLIT FLAGS...: run fairseq-generate, and write WORK/SPLIT.hyp in input order.
+write_outputs() {
+  local bin=$1 work=$2 split=$3
+  shift 3
+  fairseq-generate "$bin" --gen-subset "$split" --num-workers 0 --no-progress-bar "$@" \
+    >"$work/$split.log" 2>&1 || { tail -n 5 "$work/$split.log" >&2; return 1; }
+  grep -a '^D-' "$work/$split.log" | cut -c3- | sort -n -s -k1,1 | cut -f3- >"$work/$split.hyp"
+}
