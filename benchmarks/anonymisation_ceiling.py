@@ -25,12 +25,8 @@ def measure(graphs: list[Graph]) -> dict[str, float]:
         # Counted in the graph as read, so that a name that the transform overlooks counts against it.
         names += len({edge.target for edge in graph.edges if edge.label == "name"})
         named = {edge.target for edge in prepared.edges if edge.label == "name"}
-        names_replaced += sum(
-            prepared.nodes[n].startswith("<name_") and prepared.nodes[n] in tokens for n in named
-        )
-        numbers = [
-            label for label in prepared.nodes if label.startswith(("<number_", "<year_", "<month_", "<day_"))
-        ]
+        names_replaced += sum(prepared.nodes[n].startswith("<name_") and prepared.nodes[n] in tokens for n in named)
+        numbers = [label for label in prepared.nodes if label.startswith(("<number_", "<year_", "<month_", "<day_"))]
         others += len(numbers)
         others_replaced += sum(label in tokens for label in numbers)
     return {
@@ -43,16 +39,10 @@ def measure(graphs: list[Graph]) -> dict[str, float]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("files", nargs="+", type=Path, help="the PENMAN files of one corpus")
-    graphs = [
-        graph for path in parser.parse_args().files for graph in read_graphs(path, "penman") if graph.text
-    ]
-    print(
-        f"{len(graphs)} graphs, " + ", ".join(f"{name}: {round(x, 1)}" for name, x in measure(graphs).items())
-    )
+    graphs = [graph for path in parser.parse_args().files for graph in read_graphs(path, "penman") if graph.text]
+    print(f"{len(graphs)} graphs, " + ", ".join(f"{name}: {round(x, 1)}" for name, x in measure(graphs).items()))
 
 
 if __name__ == "__main__":

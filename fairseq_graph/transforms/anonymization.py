@@ -40,9 +40,7 @@ class Anonymize(Transform):
         if corpus.kind != "amr":
             raise UserError("--anonymize needs AMR graphs (--graph-format penman)")
         if corpus.find(Tokenize).presplit:
-            raise UserError(
-                "--anonymize needs whole words, but the targets are split with @@ (see --presplit)"
-            )
+            raise UserError("--anonymize needs whole words, but the targets are split with @@ (see --presplit)")
         return cls(corpus.find(Tokenize).moses)
 
     def apply(self, graph: Graph) -> Graph:

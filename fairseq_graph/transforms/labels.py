@@ -72,8 +72,7 @@ def _split_camel_case(word: str) -> list[str]:
     cuts = [
         i
         for i in range(1, len(word))
-        if word[i].isupper()
-        and (word[i - 1].islower() or (word[i - 1].isalnum() and word[i + 1 : i + 2].islower()))
+        if word[i].isupper() and (word[i - 1].islower() or (word[i - 1].isalnum() and word[i + 1 : i + 2].islower()))
     ]
     first, *rest = (word[start:end] for start, end in zip([0, *cuts], [*cuts, len(word)], strict=True))
     return [first, *(part if part[1:2].isupper() else part.lower() for part in rest)]

@@ -38,9 +38,7 @@ class _Nesting:
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
         self.position = graph.order or range(len(graph.nodes))
-        self.incident: list[list[tuple[int, int, bool]]] = [
-            [] for _ in graph.nodes
-        ]  # (other, edge, forwards)
+        self.incident: list[list[tuple[int, int, bool]]] = [[] for _ in graph.nodes]  # (other, edge, forwards)
         for edge, (source, _, target) in enumerate(graph.edges):
             self.incident[source].append((target, edge, True))
             self.incident[target].append((source, edge, False))

@@ -48,7 +48,7 @@ class TransformOptions:
 
     @classmethod
     def from_args(cls, args: argparse.Namespace) -> "TransformOptions":
-        return cls(**{each.name: getattr(args, each.name, each.default) for each in fields(cls)})
+        return cls(**{each.name: getattr(args, each.name) for each in fields(cls) if each.name in args})
 
     @property
     def is_default(self) -> bool:

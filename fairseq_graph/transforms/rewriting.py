@@ -13,8 +13,7 @@ def node_facts(graph: Graph, origins: Sequence[int]) -> dict:
     """Return the `features` and `node_map` of new nodes, given the old node of each, or -1 for none."""
     as_read = graph.node_map or range(len(graph.nodes))
     features = {
-        name: tuple(values[old] if old >= 0 else "_" for old in origins)
-        for name, values in graph.features.items()
+        name: tuple(values[old] if old >= 0 else "_" for old in origins) for name, values in graph.features.items()
     }
     return {"features": features, "node_map": tuple(as_read[old] if old >= 0 else -1 for old in origins)}
 

@@ -51,9 +51,7 @@ def test_the_graph_can_be_read_back_from_its_tokens(edges):
             role = token[1:]
         else:
             if role:
-                found.append(
-                    (node, role[0], parents[-1]) if role.endswith("-of") else (parents[-1], role, node)
-                )
+                found.append((node, role[0], parents[-1]) if role.endswith("-of") else (parents[-1], role, node))
             parents += [node] * opening
             role, opening = None, False
     assert Counter(found) == Counter(edges)
@@ -61,9 +59,7 @@ def test_the_graph_can_be_read_back_from_its_tokens(edges):
 
 
 def test_no_edges(fit):
-    assert fit([CHAIN], control="no-edges").apply(CHAIN) == replace(
-        CHAIN, edges=(), root=None, edge_sets={"sem": ()}
-    )
+    assert fit([CHAIN], control="no-edges").apply(CHAIN) == replace(CHAIN, edges=(), root=None, edge_sets={"sem": ()})
 
 
 def test_no_edge_labels(fit):

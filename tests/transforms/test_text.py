@@ -42,11 +42,7 @@ def test_presplit_targets_stay_so_and_are_joined_on_output(fit, round_trip):
     graphs = said("Der Ot@@ ter schwimm@@ t <unk> .", "Er taucht .")
     pipeline = fit(graphs, graph_format="deptree", bpe_merges=10, tokenize="moses")
     assert pipeline.apply(graphs[0]).text[0].startswith("Der Ot@@ ter schwimm@@ t ")
-    assert (
-        round_trip(pipeline, graphs[0])
-        == pipeline.reference(graphs[0].text[0])
-        == "Der Otter schwimmt <unk> ."
-    )
+    assert round_trip(pipeline, graphs[0]) == pipeline.reference(graphs[0].text[0]) == "Der Otter schwimmt <unk> ."
 
 
 @pytest.mark.parametrize("text", ["@@", "Write to otter@@ home, please.", "a @@ b .", "a@@ b , c ."])
