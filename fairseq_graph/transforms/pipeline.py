@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from fairseq_graph.errors import InputError, UserError
-from fairseq_graph.graph.limits import MAX_NODES
+from fairseq_graph.errors import UserError
 from fairseq_graph.graph.value import Graph
 from fairseq_graph.transforms.amr import Amr
 from fairseq_graph.transforms.anonymization import Anonymize
@@ -19,9 +18,6 @@ from fairseq_graph.transforms.subwords import Subwords
 from fairseq_graph.transforms.tokenization import Tokenize, TokenizeSource, join_subwords
 
 __all__ = ["Pipeline"]
-
-# Transforms add nodes, and paths cost the square of their number.
-MAX_PREPARED_NODES = 4 * MAX_NODES
 
 # In the order in which they apply. Controls come before the splits, so that they spoil a graph's
 # structure but not the spelling of its labels.
@@ -60,9 +56,6 @@ class Pipeline:
         """Return the graph whose nodes the model embeds and copies, with tokens joined by spaces as text."""
         for transform in self.transforms:
             graph = transform.apply(graph)
-            if len(graph.nodes) > MAX_PREPARED_NODES:
-                size = f"{len(graph.nodes):,} nodes after the transform {transform.name!r}"
-                raise InputError(f"the graph has {size}; the limit is {MAX_PREPARED_NODES:,}", graph.location)
         return graph
 
     def restore(self, tokens: Sequence[str], source: Graph, prepared: Graph) -> str:

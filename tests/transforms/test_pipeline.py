@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fairseq_graph.errors import InputError, Location, UserError
+from fairseq_graph.errors import UserError
 from fairseq_graph.graph.value import Edge, Graph
 from fairseq_graph.transforms import Pipeline, TransformOptions, add_transform_arguments
 
@@ -88,7 +88,10 @@ def test_the_result_is_a_sound_graph_that_ignores_the_references(fit, graph, opt
     assert prepared.features["id"] == tuple(str(old) if old >= 0 else "_" for old in origins)
     assert set(origins) - {-1} == set(range(len(graph.nodes)))
     if "control" not in options:
-        assert tuple((origins[a], x, origins[b]) for a, x, b in prepared.edge_sets["sem"]) == graph.edge_sets["sem"]
+        assert (
+            tuple((origins[a], x, origins[b]) for a, x, b in prepared.edge_sets["sem"])
+            == graph.edge_sets["sem"]
+        )
         assert graph.root is None or origins[prepared.root] == graph.root
     for copy in (
         Pipeline.from_json(json.loads(json.dumps(pipeline.to_json()))),
@@ -117,7 +120,9 @@ def test_a_saved_pipeline_keeps_its_meaning():
       {"name": "case", "mode": "lower", "forms": ["I"], "common_words": [], "capitalize": true},
       {"name": "bpe", "merges": ["s e", "se e</w>"], "whole_labels": ["op1"], "link": true}]"""
     pipeline = Pipeline.from_json(json.loads(saved))
-    graph = Graph(("see-01", "name", "Quill"), (Edge(0, "x", 1), Edge(1, "op1", 2)), ("So I see Quill.",), root=0)
+    graph = Graph(
+        ("see-01", "name", "Quill"), (Edge(0, "x", 1), Edge(1, "op1", 2)), ("So I see Quill.",), root=0
+    )
     prepared = pipeline.apply(graph)
     assert prepared.nodes == ("see", "<name_1>", "x")
     assert prepared.text == ("s@@ o i see <name_1> .",)
@@ -142,12 +147,6 @@ def test_fitting_reads_no_more_than_it_needs(options, expected):
 
     Pipeline.fit(TransformOptions(**options), corpus)
     assert len(read) == expected
-
-
-def test_a_graph_that_splits_into_too_many_nodes_is_refused(fit):
-    graph = Graph(("a_b_c_d_e",) * 900, location=Location("big.jsonl", 7))
-    with pytest.raises(InputError, match=r"big.jsonl, line 7: .*4,500 nodes .*split_labels.* 4,000"):
-        fit([graph]).apply(graph)
 
 
 def parse(*flags):
