@@ -88,10 +88,7 @@ def test_the_result_is_a_sound_graph_that_ignores_the_references(fit, graph, opt
     assert prepared.features["id"] == tuple(str(old) if old >= 0 else "_" for old in origins)
     assert set(origins) - {-1} == set(range(len(graph.nodes)))
     if "control" not in options:
-        assert (
-            tuple((origins[a], x, origins[b]) for a, x, b in prepared.edge_sets["sem"])
-            == graph.edge_sets["sem"]
-        )
+        assert tuple((origins[a], x, origins[b]) for a, x, b in prepared.edge_sets["sem"]) == graph.edge_sets["sem"]
         assert graph.root is None or origins[prepared.root] == graph.root
     for copy in (
         Pipeline.from_json(json.loads(json.dumps(pipeline.to_json()))),
@@ -120,9 +117,7 @@ def test_a_saved_pipeline_keeps_its_meaning():
       {"name": "case", "mode": "lower", "forms": ["I"], "common_words": [], "capitalize": true},
       {"name": "bpe", "merges": ["s e", "se e</w>"], "whole_labels": ["op1"], "link": true}]"""
     pipeline = Pipeline.from_json(json.loads(saved))
-    graph = Graph(
-        ("see-01", "name", "Quill"), (Edge(0, "x", 1), Edge(1, "op1", 2)), ("So I see Quill.",), root=0
-    )
+    graph = Graph(("see-01", "name", "Quill"), (Edge(0, "x", 1), Edge(1, "op1", 2)), ("So I see Quill.",), root=0)
     prepared = pipeline.apply(graph)
     assert prepared.nodes == ("see", "<name_1>", "x")
     assert prepared.text == ("s@@ o i see <name_1> .",)
