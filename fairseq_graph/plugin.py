@@ -1,6 +1,7 @@
 """Importing this registers the tasks, models and criterions with fairseq, and applies the patches."""
 
 import fairseq_graph.criterions.copy_cross_entropy
+import fairseq_graph.models.gcn
 import fairseq_graph.models.graph_transformer
 import fairseq_graph.tasks.graph2seq  # noqa: F401
 from fairseq_graph import compat

@@ -17,6 +17,7 @@ __all__ = [
     "check_heads",
     "option",
     "register_architecture",
+    "register_sizes",
     "resolve_config",
 ]
 
@@ -126,3 +127,11 @@ def register_architecture(model: str, name: str, **defaults: Any) -> None:
         for key, value in defaults.items():
             if not hasattr(args, key):
                 setattr(args, key, value)
+
+
+def register_sizes(model: str, name: str, **defaults: Any) -> None:
+    """Register `--arch name`, `name_small` and `name_tiny`. A model's own name is an architecture already."""
+    if name != model:
+        register_architecture(model, name, **defaults)
+    register_architecture(model, f"{name}_small", **(SMALL | defaults))
+    register_architecture(model, f"{name}_tiny", **(TINY | defaults))
