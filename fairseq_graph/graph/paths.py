@@ -56,7 +56,9 @@ def path_tables(graphs: Sequence[tuple[int, np.ndarray]]) -> list[dict[str, np.n
 
 def expand_ranges(starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """Concatenate `range(start, start + size)` for each start and size."""
-    return np.repeat(starts - _starts(sizes), sizes) + np.arange(sizes.sum())
+    ranges = np.repeat(starts - _starts(sizes), sizes)
+    ranges += np.arange(len(ranges))
+    return ranges
 
 
 def _starts(sizes: np.ndarray) -> np.ndarray:
@@ -65,7 +67,7 @@ def _starts(sizes: np.ndarray) -> np.ndarray:
 
 def _runs(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the start and the size of each run of equal, non-negative values."""
-    starts = np.flatnonzero(np.diff(values, prepend=-1))
+    starts = np.flatnonzero(np.concatenate([values[:1] >= 0, values[1:] != values[:-1]]))
     return starts, np.diff(starts, append=len(values))
 
 
@@ -80,7 +82,19 @@ class _Walks(NamedTuple):
 
     sources: np.ndarray
     targets: np.ndarray
-    paths: np.ndarray  # ranks by graph, then in lexicographic order
+    paths: np.ndarray  # places in `codes`
+    codes: np.ndarray  # the distinct paths, sorted by graph and then in lexicographic order
+
+
+def _merge(parts: list[_Walks]) -> _Walks:
+    codes = np.sort(np.concatenate([part.codes for part in parts]))
+    codes = codes[_runs(codes)[0]]
+    return _Walks(
+        np.concatenate([part.sources for part in parts]),
+        np.concatenate([part.targets for part in parts]),
+        np.concatenate([np.searchsorted(codes, part.codes).astype(np.int32)[part.paths] for part in parts]),
+        codes,
+    )
 
 
 class _Search:
@@ -115,24 +129,23 @@ class _Search:
         self.found: dict[str, list[tuple[np.ndarray, np.ndarray]]] = {name: [] for name in PATH_FIELDS[2:]}
 
     def tables(self) -> list[dict[str, np.ndarray]]:
-        # A path's code is its prefix's rank and its last step. Each graph has its own empty path.
+        # A path's code is its prefix's place and its last step. Each graph has its own empty path.
         graphs, ids = np.arange(len(self.sizes)), np.zeros(len(self.sizes), dtype=np.int64)
-        found = self._keep(self.sources, self.targets, self.graph_of[self.sources] * self.radix + self.steps)
-        self.sources, self.targets, self.steps = found[0], found[1], found[2] % self.radix
+        walks = self._keep(self.sources, self.targets, self.graph_of[self.sources] * self.radix + self.steps)
+        self.sources, self.targets = walks.sources, walks.targets
+        self.steps = walks.codes[walks.paths] % self.radix
         for level in range(MAX_PATH_LENGTH):
-            codes, ranks = np.unique(found[2], return_inverse=True)
-            walks = _Walks(found[0], found[1], ranks)
-            prefixes, steps = np.divmod(codes, self.radix)
+            prefixes, steps = np.divmod(walks.codes, self.radix)
             graphs = graphs[prefixes]
             self.found["prefixes"].append((graphs, ids[prefixes]))
             self.found["steps"].append((graphs, steps))
             counts = np.bincount(graphs, minlength=len(self.sizes))
-            ids = expand_ranges(SPECIAL_STEPS + self.level_sizes.sum(1), counts)
+            ids = expand_ranges(SPECIAL_STEPS + self.level_sizes.sum(1), counts).astype(np.int32)
             self.level_sizes[:, level] = counts
-            self._record(walks, graphs, ids)
+            self._record(walks, graphs.astype(np.int32), ids)
             if level + 1 == MAX_PATH_LENGTH or not self.unreached.any():
                 break
-            found = np.concatenate(list(self._extend(walks)), axis=1)
+            walks = _merge(list(self._extend(walks)))
 
         fields = {name: self._by_graph(pieces) for name, pieces in self.found.items()}
         fields["level_sizes"] = list(self.level_sizes)
@@ -142,7 +155,7 @@ class _Search:
             pairs[pairs < 0] = SPECIAL_STEPS + self.level_sizes[graph].sum() + ~pairs[pairs < 0]
         return [{name: fields[name][graph] for name in PATH_FIELDS} for graph in range(len(self.sizes))]
 
-    def _extend(self, walks: _Walks) -> Iterator[np.ndarray]:
+    def _extend(self, walks: _Walks) -> Iterator[_Walks]:
         """Add one edge to each walk, for a few sources at a time."""
         degrees = np.bincount(self.sources, minlength=self.node_count)
         first_edges = _starts(degrees)
@@ -152,27 +165,31 @@ class _Search:
             part = slice(starts[group.start], starts[group.start] + sizes[group].sum())
             edges = expand_ranges(first_edges[walks.targets[part]], fanouts[part])
             sources = np.repeat(walks.sources[part], fanouts[part])
-            codes = np.repeat(walks.paths[part] * self.radix, fanouts[part]) + self.steps[edges]
+            prefixes = walks.paths[part].astype(np.int64)
+            codes = np.repeat(prefixes * self.radix, fanouts[part]) + self.steps[edges]
             yield self._keep(sources, self.targets[edges], codes)
 
-    def _keep(self, sources: np.ndarray, targets: np.ndarray, codes: np.ndarray) -> np.ndarray:
-        """Keep the first few distinct codes of each pair not yet reached, sorted, as [3, walks]."""
+    def _keep(self, sources: np.ndarray, targets: np.ndarray, codes: np.ndarray) -> _Walks:
+        """Keep the first few distinct codes of each pair not yet reached."""
         new = np.flatnonzero(self.pairs[self.rows[sources] + targets] == TOO_LONG)
         codes, ranks = np.unique(codes[new], return_inverse=True)  # ranks let one integer be the sort key
-        keys = np.sort((sources[new] * self.node_count + targets[new]) * len(codes) + ranks)
+        keys = np.sort((sources[new].astype(np.int64) * self.node_count + targets[new]) * len(codes) + ranks)
         pairs, ranks = np.divmod(keys[_runs(keys)[0]], max(len(codes), 1))
         starts, sizes = _runs(pairs)
         kept = expand_ranges(starts, np.minimum(sizes, MAX_TIED_PATHS))
-        return np.stack([*np.divmod(pairs[kept], self.node_count), codes[ranks[kept]]])
+        used = np.bincount(ranks[kept], minlength=len(codes)) > 0
+        sources, targets = (nodes.astype(np.int32) for nodes in np.divmod(pairs[kept], self.node_count))
+        return _Walks(sources, targets, (np.cumsum(used, dtype=np.int32) - 1)[ranks[kept]], codes[used])
 
     def _record(self, walks: _Walks, graphs: np.ndarray, ids: np.ndarray) -> None:
         """Point each pair at its path, or for now at the complement of its tied set's number."""
         places = self.rows[walks.sources] + walks.targets
         starts, sizes = _runs(places)
-        self.pairs[places[starts]] = ids[walks.paths[starts]]
+        places = places[starts]
+        self.pairs[places] = ids[walks.paths[starts]]
         self.unreached -= np.bincount(walks.sources[starts], minlength=self.node_count)
 
-        starts, sizes = starts[sizes > 1], sizes[sizes > 1]
+        places, starts, sizes = places[sizes > 1], starts[sizes > 1], sizes[sizes > 1]
         members = np.full((len(starts), MAX_TIED_PATHS), -1, dtype=np.int32)
         members[np.arange(MAX_TIED_PATHS) < sizes[:, None]] = walks.paths[expand_ranges(starts, sizes)]
         order = np.lexsort(members.T[::-1])
@@ -180,7 +197,7 @@ class _Search:
         distinct = np.diff(members, axis=0, prepend=np.int32(-1)).any(1)
         members = members[distinct]
         counts = np.bincount(graphs[members[:, 0]], minlength=len(self.sizes))
-        self.pairs[places[starts[order]]] = ~expand_ranges(self.tie_counts, counts)[np.cumsum(distinct) - 1]
+        self.pairs[places[order]] = ~expand_ranges(self.tie_counts, counts)[np.cumsum(distinct) - 1]
         self.tie_counts += counts
         paths = members[members >= 0]
         self.found["tie_sizes"].append((graphs[members[:, 0]], (members >= 0).sum(1)))
