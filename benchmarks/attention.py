@@ -33,9 +33,7 @@ class Layer(nn.Module):
     def __init__(self, relation_dim):
         super().__init__()
         self.attention = RelationAttention(WIDTH, HEADS, relation_dim, dropout=DROPOUT)
-        self.feed_forward = nn.Sequential(
-            nn.Linear(WIDTH, FEED_FORWARD), nn.ReLU(), nn.Linear(FEED_FORWARD, WIDTH)
-        )
+        self.feed_forward = nn.Sequential(nn.Linear(WIDTH, FEED_FORWARD), nn.ReLU(), nn.Linear(FEED_FORWARD, WIDTH))
         self.norms = nn.ModuleList(nn.LayerNorm(WIDTH) for _ in range(2))
         self.dropout = nn.Dropout(DROPOUT)
 
@@ -71,9 +69,7 @@ def load_batches(args):
     labels = {}
 
     def numbered(one):
-        edges = [
-            (source, labels.setdefault(label, len(labels)), target) for source, label, target in one.edges
-        ]
+        edges = [(source, labels.setdefault(label, len(labels)), target) for source, label, target in one.edges]
         return len(one.nodes), np.array(edges, dtype=np.int64).reshape(-1, 3)
 
     starts = (np.arange(args.batches) + 0.5) / args.batches * max(len(graphs) - args.batch_size, 0)
@@ -118,9 +114,7 @@ def measure(encoder, batches, form, args):
 
 
 def parse_arguments():
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("corpus")
     parser.add_argument("--graph-format", required=True)
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")

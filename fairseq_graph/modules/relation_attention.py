@@ -61,9 +61,7 @@ class RelationAttention(nn.Module):
         self.out_proj = nn.Linear(embed_dim, embed_dim)
         # The two halves of W_r, each built only if a term reads it.
         self.forward_proj = nn.Linear(relation_dim, embed_dim, bias=False) if set(terms) & set("cd") else None
-        self.backward_proj = (
-            nn.Linear(relation_dim, embed_dim, bias=False) if set(terms) & set("bd") else None
-        )
+        self.backward_proj = nn.Linear(relation_dim, embed_dim, bias=False) if set(terms) & set("bd") else None
         for layer in (self.q_proj, self.k_proj, self.v_proj, self.forward_proj, self.backward_proj):
             if layer is not None:
                 nn.init.xavier_uniform_(layer.weight, gain=2**-0.5)
@@ -85,28 +83,32 @@ class RelationAttention(nn.Module):
         Returns:
             The output [B, N, D], and the weights [B, H, N, N] before dropout, or None.
         """
-        query_weight = self.q_proj.weight * self.scale
         queries, keys, values = (
             part.unflatten(2, (self.heads, -1))  # [B, N, H, E]
-            for part in (nn.functional.linear(x, query_weight), self.k_proj(x), self.v_proj(x))
+            for part in (self.q_proj(x) * self.scale, self.k_proj(x), self.v_proj(x))
         )
         if self.terms == "a":
             scores = queries.transpose(1, 2) @ keys.permute(0, 2, 3, 1)
         elif relations is None:
             raise ValueError(f"the terms {self.terms} need relations")
         else:
-            halves = (query_weight, self.forward_proj), (self.k_proj.weight, self.backward_proj)
-            folded = torch.cat([weight @ half.weight for weight, half in halves if half is not None])
             vectors, index = relations
-            scores = self._scorer(x)(queries, keys, vectors, folded, index, padding_mask, self.terms)
+            scores = self._scorer(x)(queries, keys, vectors, self._folded(), index, padding_mask, self.terms)
         weights = scores.masked_fill(padding_mask[:, None, None, :], -torch.inf).softmax(dim=3)
         attended = self.dropout(weights.to(values.dtype)) @ values.transpose(1, 2)  # [B, H, N, E]
         return self.out_proj(attended.transpose(1, 2).flatten(2)), weights if need_weights else None
 
+    def _folded(self) -> Tensor:
+        """Return Wq and Wk, each times its half of W_r."""
+        halves = []
+        if self.forward_proj is not None:
+            halves.append(self.q_proj.weight @ self.forward_proj.weight * self.scale)
+        if self.backward_proj is not None:
+            halves.append(self.k_proj.weight @ self.backward_proj.weight)
+        return torch.cat(halves)
+
     def _scorer(self, x: Tensor) -> Callable[..., Tensor]:
-        if self.kernel == "triton" or (
-            self.kernel == "auto" and TRITON_BY_DEFAULT and x.is_cuda and _has_triton()
-        ):
+        if self.kernel == "triton" or (self.kernel == "auto" and TRITON_BY_DEFAULT and x.is_cuda and _has_triton()):
             if not x.is_cuda and os.environ.get("TRITON_INTERPRET") != "1":
                 raise UserError("the triton attention kernel needs a CUDA device; choose auto or torch")
             from fairseq_graph.modules.relation_kernel import fused_relation_scores

@@ -41,9 +41,7 @@ def fused_relation_scores(
 
 class _FusedScores(torch.autograd.Function):
     @staticmethod
-    def forward(
-        ctx: Any, queries: Tensor, keys: Tensor, projected: Tensor, index: Tensor, terms: str
-    ) -> Tensor:
+    def forward(ctx: Any, queries: Tensor, keys: Tensor, projected: Tensor, index: Tensor, terms: str) -> Tensor:
         batch, width, heads, head_dim = queries.shape
         tile = triton.next_power_of_2(heads), triton.next_power_of_2(head_dim)
         ctx.options = {
@@ -58,9 +56,7 @@ class _FusedScores(torch.autograd.Function):
         ctx.save_for_backward(queries, keys, projected, index)
         scores = queries.new_empty(batch, width, width, heads)
         with torch.cuda.device_of(queries):
-            _scores[(batch * width,)](
-                queries, keys, projected, index, scores, width, len(projected), **ctx.options
-            )
+            _scores[(batch * width,)](queries, keys, projected, index, scores, width, len(projected), **ctx.options)
         return scores
 
     @staticmethod
@@ -71,15 +67,11 @@ class _FusedScores(torch.autograd.Function):
         inputs = queries, keys, projected, grad.contiguous()
         grad_queries, grad_keys, grad_projected = map(torch.empty_like, inputs[:3])
         paths, pairs = index.flatten().sort(stable=True)
-        bounds = torch.searchsorted(
-            paths, torch.arange(path_count + 1, dtype=paths.dtype, device=paths.device)
-        )
+        bounds = torch.searchsorted(paths, torch.arange(path_count + 1, dtype=paths.dtype, device=paths.device))
         chunk_count = triton.cdiv(len(pairs), CHUNK_SIZE)
         chunks = projected.new_empty(chunk_count, *projected.shape[1:], dtype=torch.float32)
         with torch.cuda.device_of(queries):
-            _node_grads[(batch * width,)](
-                *inputs, index, grad_queries, grad_keys, width, path_count, **ctx.options
-            )
+            _node_grads[(batch * width,)](*inputs, index, grad_queries, grad_keys, width, path_count, **ctx.options)
             for count, result, of_chunks in (chunk_count, chunks, True), (path_count, grad_projected, False):
                 _path_grads[(count,)](
                     *inputs, paths, pairs, bounds, chunks, result, width, path_count,

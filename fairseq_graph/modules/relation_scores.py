@@ -41,8 +41,10 @@ def relation_scores(
     pairs = (~(padding_mask[:, :, None] | padding_mask[:, None, :])).flatten().nonzero().squeeze(1)
     paths, order = index.take(pairs).sort(stable=True)
     pairs = pairs[order]
-    sources, targets = pairs // width, pairs // (width * width) * width + pairs % width  # places in [B, N]
-    nodes = torch.stack([keys, queries]).flatten(1, 2)
+    # Nodes are laid out as [N, B], so that term a can multiply them without keeping a copy.
+    nodes = torch.stack([keys.transpose(0, 1), queries.transpose(0, 1)]).flatten(1, 2)
+    graphs = pairs // (width * width)
+    sources, targets = pairs // width % width * batch + graphs, pairs % width * batch + graphs
 
     size = CPU_PATH_BLOCK if vectors.is_cpu else GPU_PATH_BLOCK
     cuts = torch.bincount(paths // size, minlength=-(-len(vectors) // size)).tolist()
@@ -54,7 +56,7 @@ def relation_scores(
     scores = queries.new_zeros(index.numel(), heads).index_put_((pairs,), torch.cat(found))
     scores = scores.view(batch, width, width, heads).permute(0, 3, 1, 2)
     if "a" in terms:
-        keys, queries = nodes.view(2, batch, width, heads, head_dim).transpose(2, 3)
+        keys, queries = nodes.view(2, width, batch, heads, head_dim).permute(0, 2, 3, 1, 4)
         scores = queries @ keys.mT + scores
     return scores
 
@@ -62,7 +64,7 @@ def relation_scores(
 class _PathTerms(torch.autograd.Function):
     """Terms b, c and d of M pairs sorted by path, as [M, H].
 
-    `nodes` [2, B * N, H, E] holds the keys and then the queries, which are what the two sides of
+    `nodes` [2, N * B, H, E] holds the keys and then the queries, which are what the two sides of
     `projected` [P, S, H, E] meet. Each gradient is a weighted sum of rows, which `embedding_bag`
     takes without gathering them.
     """
@@ -108,9 +110,7 @@ class _PathTerms(torch.autograd.Function):
             if term in ctx.terms:
                 groups, order = partners.sort(stable=True)
                 rows = paths[order] * sides + side
-                grad_nodes[half] = _sum_rows(
-                    projected, rows, grad.index_select(0, order), groups, nodes.size(1)
-                )
+                grad_nodes[half] = _sum_rows(projected, rows, grad.index_select(0, order), groups, nodes.size(1))
                 sums = _sum_rows(nodes[half], partners, grad, paths, path_count)
                 if "d" in ctx.terms:
                     torch.addcmul(sums, projected[:, 1 - side], totals, out=grad_projected[:, side])

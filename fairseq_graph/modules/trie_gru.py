@@ -1,7 +1,7 @@
 """A bidirectional GRU over the prefix and suffix tries of `collate_paths`.
 
 The recurrent product is taken once for each state that has children, not once for each child. Only it
-and the states are kept for the backward pass, which recomputes the gates in blocks that stay in cache.
+and those states are kept for the backward pass, which recomputes the gates in blocks that stay in cache.
 """
 
 from collections.abc import Iterator, Mapping
@@ -60,44 +60,40 @@ def _gates(step_gates: Tensor, recurrent: Tensor, inputs: Tensor, slots: Tensor)
 
 class _TrieGRU(torch.autograd.Function):
     @staticmethod
-    def forward(
-        ctx: Any, step_gates: Tensor, weight: Tensor, bias: Tensor, paths: Mapping[str, Any]
-    ) -> Tensor:
+    def forward(ctx: Any, step_gates: Tensor, weight: Tensor, bias: Tensor, paths: Mapping[str, Any]) -> Tensor:
         hidden = weight.size(2)
         vectors = step_gates.new_empty(len(paths["slots"]) // 2, 2 * hidden)
         vectors[0] = 0
         states = vectors.view(-1, hidden)
-        ctx.levels, products = list(_levels(paths)), []
+        ctx.levels, saved = list(_levels(paths)), []
         for level in ctx.levels:
             previous = states.index_select(0, level.parents)
             recurrent = previous.new_empty(len(previous), 3 * hidden)
             for side, part in enumerate(level.directions):
                 torch.addmm(bias[side], previous[part], weight[side].T, out=recurrent[part])
-            products.append(recurrent)
-            for inputs, slots, result in row_blocks(
-                3 * hidden, level.inputs, level.slots, states[level.rows]
-            ):
+            saved += [previous, recurrent]
+            for inputs, slots, result in row_blocks(3 * hidden, level.inputs, level.slots, states[level.rows]):
                 _, update, candidate = _gates(step_gates, recurrent, inputs, slots)[0].chunk(3, dim=1)
                 torch.lerp(candidate, previous.index_select(0, slots), update, out=result)
-        ctx.save_for_backward(step_gates, weight, vectors, *products)
+        ctx.save_for_backward(step_gates, weight, *saved)
         return vectors
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, grad_vectors: Tensor) -> tuple[Tensor | None, ...]:
-        step_gates, weight, vectors, *products = ctx.saved_tensors
+        step_gates, weight, *saved = ctx.saved_tensors
         hidden, dtype = weight.size(2), weight.dtype
-        states, grad_states = vectors.view(-1, hidden), grad_vectors.reshape(-1, hidden)
+        grad_states = grad_vectors.reshape(-1, hidden)
         # Thousands of states share a step, which is too many to add up in half precision.
         wide = torch.promote_types(dtype, torch.float32)
         grad_steps, grad_weight = (torch.zeros_like(value, dtype=wide) for value in (step_gates, weight))
         grad_bias = grad_weight.new_zeros(2, 3 * hidden)
         from_children = None
-        for level, recurrent in zip(reversed(ctx.levels), reversed(products), strict=True):
+        for level in reversed(ctx.levels):
+            recurrent, previous = saved.pop(), saved.pop()
             grad_level = grad_states[level.rows]
             if from_children is not None:
                 grad_level = grad_level.index_add(0, from_children[0] - level.rows.start, from_children[1])
-            previous = states.index_select(0, level.parents)
             grad_previous = torch.zeros_like(previous, dtype=wide)
             grad_recurrent = torch.zeros_like(recurrent, dtype=wide)
             for inputs, slots, grad in row_blocks(3 * hidden, level.inputs, level.slots, grad_level):
@@ -108,9 +104,7 @@ class _TrieGRU(torch.autograd.Function):
                 kept = grad * update
                 grad_previous.index_add_(0, slots, kept.to(wide))
                 replaced = grad - kept
-                torch.mul(
-                    previous.index_select(0, slots).sub_(candidate).mul_(update), replaced, out=grad_update
-                )
+                torch.mul(previous.index_select(0, slots).sub_(candidate).mul_(update), replaced, out=grad_update)
                 torch.addcmul(replaced, replaced * candidate, candidate, value=-1, out=grad_candidate)
                 through_reset = grad_candidate * reset
                 own_candidate.mul_(through_reset)

@@ -35,8 +35,6 @@ def encode_path(encoder, steps):
         "weight_hh_l0": encoder.recurrent_weight,
         "bias_hh_l0": encoder.recurrent_bias,
     }
-    named = {
-        name + end: both[side] for name, both in weights.items() for side, end in enumerate(["", "_reverse"])
-    }
+    named = {name + end: both[side] for name, both in weights.items() for side, end in enumerate(["", "_reverse"])}
     gru = nn.GRU(encoder.embed_steps.embedding_dim, encoder.output_dim // 2, bidirectional=True)
     return torch.func.functional_call(gru, named, encoder.embed_steps(torch.tensor(steps)))[1].flatten()

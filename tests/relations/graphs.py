@@ -41,9 +41,7 @@ def shortest_paths(count, edges):
         routes = list(nx.all_shortest_paths(network, source, target))
         if len(routes[0]) - 1 > 8:
             return [(TOO_LONG,)]
-        return sorted(
-            {path for route in routes for path in product(*(network[a][b] for a, b in pairwise(route)))}
-        )[:8]
+        return sorted({path for route in routes for path in product(*(network[a][b] for a, b in pairwise(route)))})[:8]
 
     return {pair: between(*pair) for pair in product(range(count), repeat=2)}
 

@@ -41,9 +41,7 @@ def interpret():
 def test_the_kernel_equals_the_dense_form_in_the_interpreter():
     # Triton reads the switch as it is imported, so this takes a process of its own.
     command = [sys.executable, "-c", "from tests.relations.test_kernel import interpret; interpret()"]
-    subprocess.run(
-        command, check=True, cwd=Path(__file__).parents[2], env=os.environ | {"TRITON_INTERPRET": "1"}
-    )
+    subprocess.run(command, check=True, cwd=Path(__file__).parents[2], env=os.environ | {"TRITON_INTERPRET": "1"})
 
 
 @needs_triton
