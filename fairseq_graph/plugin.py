@@ -2,7 +2,9 @@
 
 import fairseq_graph.criterions.copy_cross_entropy
 import fairseq_graph.models.gcn
+import fairseq_graph.models.graph_t5
 import fairseq_graph.models.graph_transformer
+import fairseq_graph.models.latent_graph
 import fairseq_graph.tasks.graph2seq  # noqa: F401
 from fairseq_graph import compat
 from fairseq_graph.tasks import preprocess

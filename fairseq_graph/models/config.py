@@ -52,7 +52,7 @@ class EncoderConfig(FairseqDataclass):
 class DecoderConfig(EncoderConfig):
     """Adds the options of the copy decoder. The defaults are the paper's."""
 
-    decoder_type: str = option("transformer", "the decoder", choices=("transformer",))
+    decoder_type: str = option("transformer", "the decoder", choices=("transformer", "gru"))
     decoder_embed_dim: int = option(512, "size of the decoder's states")
     token_embed_dim: int = option(300, "size of a target token's vector, and of the layer before the softmax")
     decoder_layers: int = option(4, "decoder layers, counting the first one, which reads the previous tokens")

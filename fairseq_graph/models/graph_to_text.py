@@ -13,11 +13,12 @@ from fairseq_graph.models.base import TextModel
 from fairseq_graph.models.config import DecoderConfig
 from fairseq_graph.models.decoder import CopyDecoder
 from fairseq_graph.models.encoder import Encoded, GraphEncoder, NodeEmbedding
+from fairseq_graph.models.gru_decoder import GruCopyDecoder
 from fairseq_graph.models.transformer_decoder import TransformerCopyDecoder
 
 __all__ = ["GraphToTextModel"]
 
-DECODERS: dict[str, type[CopyDecoder]] = {"transformer": TransformerCopyDecoder}
+DECODERS: dict[str, type[CopyDecoder]] = {"transformer": TransformerCopyDecoder, "gru": GruCopyDecoder}
 
 
 class _SearchEncoder(FairseqEncoder):
