@@ -49,3 +49,11 @@ write_outputs() {
     >"$work/$split.log" 2>&1 || { tail -n 5 "$work/$split.log" >&2; return 1; }
   grep -a '^D-' "$work/$split.log" | cut -c3- | sort -n -s -k1,1 | cut -f3- >"$work/$split.hyp"
 }
+
+# run_helper FILE ARGUMENTS...: run a Python file of this folder with the Python that has the package.
+run_helper() {
+  local python
+  python=$(dirname "$(realpath "$(command -v fairseq-graph)")")/python
+  [[ -x $python ]] || python=python3
+  "$python" "$(dirname "${BASH_SOURCE[0]}")/$1" "${@:2}"
+}
