@@ -1,11 +1,15 @@
 """Importing this registers the tasks, models and criterions with fairseq, and applies the patches."""
 
 import fairseq_graph.criterions.copy_cross_entropy
+import fairseq_graph.criterions.role_cross_entropy
 import fairseq_graph.models.gcn
 import fairseq_graph.models.graph_t5
 import fairseq_graph.models.graph_transformer
 import fairseq_graph.models.latent_graph
+import fairseq_graph.models.lisa
+import fairseq_graph.models.predicate_labeller
 import fairseq_graph.tasks.graph2seq  # noqa: F401
+import fairseq_graph.tasks.graph_srl
 from fairseq_graph import compat
 from fairseq_graph.tasks import preprocess
 

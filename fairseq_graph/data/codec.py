@@ -72,6 +72,9 @@ class Codec(ABC):
             return tokens
         return np.maximum((node_counts + 1) ** 2 + target_lengths, _PAIRS_PER_TOKEN * tokens)
 
+    def check(self, items: Sequence[Item], costs: np.ndarray) -> None:  # noqa: B027
+        """Refuse a stored split at once if `collate` would refuse one of its items for its size."""
+
     def joined(self: SameCodec, other: "Codec") -> SameCodec:
         """Return a codec that serves the models of both, for an ensemble."""
         if replace(other, needs=self.needs) != self:

@@ -75,6 +75,7 @@ class GraphDataset(_CostedDataset):
         rows = np.where(counts > 0, np.cumsum(counts) - counts, -1)[self._records] + self._references
         self._target_lengths = np.append(store.target_lengths, 1)[rows]
         self.costs = codec.costs(self, store.node_counts[self._records], self._target_lengths)
+        codec.check(self, self.costs)
 
     def __len__(self) -> int:
         return len(self._records)
