@@ -9,6 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from fairseq_graph.data.bert import Bert
+from fairseq_graph.data.bert_cache import node_features
 from fairseq_graph.data.example import Example
 from fairseq_graph.data.manifest import CHARACTERS, EDGES, NODES, Manifest, edge_set_name, feature_name
 from fairseq_graph.data.path_batch import collate_paths
@@ -30,10 +32,14 @@ class Needs:
     paths: bool = False
     edge_sets: frozenset[str] = frozenset()
     features: frozenset[str] = frozenset()
+    berts: frozenset[Bert] = frozenset()
 
     def __or__(self, other: "Needs") -> "Needs":
         return Needs(
-            self.paths or other.paths, self.edge_sets | other.edge_sets, self.features | other.features
+            self.paths or other.paths,
+            self.edge_sets | other.edge_sets,
+            self.features | other.features,
+            self.berts | other.berts,
         )
 
 
@@ -74,6 +80,7 @@ def collate_graphs(examples: Sequence[Example], manifest: Manifest, needs: Needs
         spelling_index: [B, N], each node's row of `spellings`.
         features: By name, [B, N].
         edges: By edge set, [E, 4], rows of graph, source, label and target.
+        berts: By `Bert`, the layers [nodes, layers, size] of all nodes but the padding, if needed.
         paths: The result of `collate_paths`, if needed.
     """
     vocabularies = manifest.vocabularies
@@ -95,6 +102,8 @@ def collate_graphs(examples: Sequence[Example], manifest: Manifest, needs: Needs
             name: _edges(graphs, name, edge_vocabulary(manifest, name)) for name in sorted(needs.edge_sets)
         },
     }
+    if needs.berts:
+        inputs["berts"] = {bert: node_features(bert, examples) for bert in needs.berts}
     if needs.paths:
         inputs["paths"] = collate_paths([example.paths or {} for example in examples], counts)
     return {

@@ -37,6 +37,8 @@ class EncoderConfig(FairseqDataclass):
     encoder_embed_dim: int = option(512, "size of the node states")
     node_embed_dim: int = option(300, "size of a node label's vector")
     node_features: str = option("", "node features to embed too, separated by commas, such as upos,lemma")
+    bert_model: str = option("", "add a learned mix of this frozen BERT's layers: a Hugging Face name or a folder")
+    bert_layers: int = option(0, "mix only this many of BERT's first layers, which is cheaper; 0 for all")
     max_node_position: int = option(255, "later words and deeper nodes share this position")
     no_char_cnn: bool = option(False, "do not read spellings")
     char_embed_dim: int = option(32, "size of a character's vector")

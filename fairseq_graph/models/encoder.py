@@ -7,12 +7,14 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
+from fairseq_graph.data.bert import Bert
 from fairseq_graph.data.graph_batch import Needs
 from fairseq_graph.data.manifest import CHARACTERS, NODES, Manifest, feature_name
 from fairseq_graph.data.vocabulary import PAD, UNK
 from fairseq_graph.errors import UserError
 from fairseq_graph.models.config import EncoderConfig
 from fairseq_graph.modules.embedding import CharacterCnn, WordEmbedding, embedding_table, sinusoids
+from fairseq_graph.modules.layer_mix import MixedFeatures
 
 __all__ = ["Encoded", "GraphEncoder", "NodeEmbedding", "word_embedding"]
 
@@ -58,7 +60,7 @@ def word_embedding(
 
 
 class NodeEmbedding(nn.Module):
-    """The sum of a node's label, position and feature vectors, normalised."""
+    """The sum of a node's label, position, feature and BERT vectors, normalised."""
 
     def __init__(self, config: EncoderConfig, manifest: Manifest) -> None:
         super().__init__()
@@ -75,7 +77,9 @@ class NodeEmbedding(nn.Module):
             self.features.append(embedding_table(len(manifest.vocabularies[feature_name(name)]), dim))
         self.norm = nn.LayerNorm(dim)
         self.dropout = nn.Dropout(config.dropout)
-        self.needs = Needs(features=frozenset(self.feature_names))
+        self.bert = bert = Bert.find(config.bert_model, config.bert_layers) if config.bert_model else None
+        self.bert_mix = bert and MixedFeatures(bert.layers, bert.dim, dim, dropout=config.dropout)
+        self.needs = Needs(features=frozenset(self.feature_names), berts=frozenset([bert] if bert else []))
 
     def forward(self, src_tokens: Tensor, graphs: Mapping[str, Any]) -> Tensor:
         """Return [B, N, D] for the tensors of `collate_graphs`."""
@@ -83,6 +87,8 @@ class NodeEmbedding(nn.Module):
         for name, table in zip(self.feature_names, self.features, strict=True):
             added = added + table(graphs["features"][name])
         labels = self.labels(src_tokens, graphs["spellings"], graphs["spelling_index"])
+        if self.bert_mix is not None:
+            labels = labels + self.bert_mix(graphs["berts"][self.bert], src_tokens.ne(PAD))
         return self.dropout(self.norm(labels + added * math.sqrt(added.size(-1))))
 
 

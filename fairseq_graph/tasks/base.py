@@ -9,7 +9,9 @@ import torch
 from fairseq.dataclass import FairseqDataclass
 from fairseq.models import ARCH_MODEL_REGISTRY
 from fairseq.tasks import FairseqTask
+from omegaconf import II, OmegaConf
 
+from fairseq_graph.data.bert_cache import fill_cache
 from fairseq_graph.data.codec import Codec
 from fairseq_graph.data.dataset import GraphDataset
 from fairseq_graph.data.manifest import Manifest
@@ -17,6 +19,7 @@ from fairseq_graph.data.store import Store, store_path
 from fairseq_graph.errors import UserError
 from fairseq_graph.models.base import GraphModel
 from fairseq_graph.models.config import option
+from fairseq_graph.transforms import TransformOptions
 
 __all__ = ["GraphTask", "GraphTaskConfig"]
 
@@ -27,6 +30,7 @@ logger = logging.getLogger(__name__)
 class GraphTaskConfig(FairseqDataclass):
     data: str = option("", "the folder that fairseq-preprocess wrote")
     autocast_bf16: bool = option(False, "compute in bfloat16 where that is safe; the weights stay float32")
+    bf16: bool = II("common.bf16")
 
 
 class GraphTask(FairseqTask):
@@ -37,6 +41,8 @@ class GraphTask(FairseqTask):
 
     def __init__(self, cfg: GraphTaskConfig, **kwargs: Any) -> None:
         super().__init__(cfg)
+        if self.stock_option("bf16"):
+            raise UserError("fairseq's --bf16 is for TPUs; use --autocast-bf16")
         self.manifest = Manifest.load(Path(cfg.data))
         self._codec: Codec | None = None
         self._checked_bf16 = False
@@ -47,6 +53,14 @@ class GraphTask(FairseqTask):
         raise UserError(
             "graphs must be binarized by running fairseq-preprocess with --user-dir fairseq_graph"
         )
+
+    @classmethod
+    def check_transforms(cls, options: TransformOptions) -> None:
+        """Refuse the preprocessing flags that do not suit the task."""
+
+    def stock_option(self, name: str) -> Any:
+        """Return a field that mirrors one of fairseq's own flags, or None outside fairseq's commands."""
+        return OmegaConf.select(self.cfg, name, throw_on_resolution_failure=False)
 
     @property
     def codec(self) -> Codec:
@@ -89,6 +103,8 @@ class GraphTask(FairseqTask):
         training = "data_selector" in kwargs
         if self.needs_text and task_cfg is None and not (store.reference_counts | store.skipped).all():
             raise UserError(f"{path} has graphs with no sentence, so it can only be used to generate")
+        for bert in self.codec.needs.berts:
+            fill_cache(bert, store)
         self.datasets[split] = GraphDataset(store, self.codec, training=training)
         logger.info("loaded %d examples from %s", len(self.datasets[split]), path)
 

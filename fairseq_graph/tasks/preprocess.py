@@ -53,6 +53,7 @@ def dispatch(args: argparse.Namespace, stock_main: Callable[[argparse.Namespace]
             raise UserError(f"--{name.replace('_', '-')} cannot be used with --task {args.task}")
     if not args.graph_format:
         raise UserError(f"--task {args.task} needs --graph-format, one of {', '.join(sorted(FORMATS))}")
+    task.check_transforms(TransformOptions.from_args(args))
     try:
         binarize(_splits(args, task.needs_text), Path(args.destdir), _options(args))
     except OSError as error:
