@@ -55,9 +55,9 @@ class Batching:
         """Call `step`, which returns a result for each graph of a sample. A skipped graph's result is None."""
         device = next(model.parameters()).device
         results: list[Result | None] = [None] * len(graphs)
-        items = self._items(graphs, model.codec)
+        items, costs = self._items(graphs, model.codec)
         progress(len(graphs) - len(items))
-        for batch in self._batches(items, model.codec):
+        for batch in self._batches(items, np.array(costs), model.codec):
             for sample in self._samples(batch, model.codec):
                 with torch.no_grad():
                     outputs = step(utils.apply_to_sample(lambda tensor: tensor.to(device), sample))
@@ -66,23 +66,26 @@ class Batching:
             progress(len(batch))
         return results
 
-    def _items(self, graphs: Sequence[Graph | None], codec: Codec) -> list[Item]:
-        items = []
+    def _items(self, graphs: Sequence[Graph | None], codec: Codec) -> tuple[list[Item], list[int]]:
+        """Transform the graphs and find their costs. Either step may refuse a graph as too large."""
+        items, costs = [], []
         for index, graph in enumerate(graphs):
-            if graph is not None:
-                try:
-                    items.append(Item(index, transform(graph, codec.manifest.pipeline)))
-                except InputError as error:
-                    self._skip(error)
-        return items
+            if graph is None:
+                continue
+            try:
+                item = Item(index, transform(graph, codec.manifest.pipeline))
+                nodes = len(item.example.graph.nodes)
+                # An output that is yet to be written will have about as many tokens as its graph has nodes.
+                length = len(split_tokens(item.target or "")) or nodes
+                costs.append(int(codec.costs([item], np.array([nodes]), np.array([length]))[0]))
+                items.append(item)
+            except InputError as error:
+                self._skip(error)
+        return items, costs
 
-    def _batches(self, items: Sequence[Item], codec: Codec) -> Iterator[list[Item]]:
+    def _batches(self, items: Sequence[Item], costs: np.ndarray, codec: Codec) -> Iterator[list[Item]]:
         if not items:
             return
-        nodes = [len(item.example.graph.nodes) for item in items]
-        # An output that is yet to be written will have about as many tokens as its graph has nodes.
-        lengths = [len(split_tokens(item.target or "")) or count for item, count in zip(items, nodes, strict=True)]
-        costs = codec.costs(items, np.array(nodes), np.array(lengths))
         max_tokens = self.max_tokens or (None if self.batch_size else _MAX_TOKENS)
         for indices in batch_by_cost(np.argsort(costs, kind="stable"), costs, max_tokens, self.batch_size):
             batch = [items[index] for index in indices]

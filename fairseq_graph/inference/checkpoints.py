@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import torch
 from fairseq import checkpoint_utils, tasks
 from fairseq.models import ARCH_MODEL_REGISTRY
-from fairseq.tasks import TASK_DATACLASS_REGISTRY
 from omegaconf import OmegaConf
 from torch import Tensor
 
@@ -24,8 +23,6 @@ __all__ = ["Trained", "build_task", "load_average"]
 
 logger = logging.getLogger(__name__)
 
-# These describe one run on one machine. fairseq-generate does not take them from a checkpoint either.
-_RUN_OPTIONS = ("_name", "data", "input", "autocast_bf16", "bf16")
 # These choose how a model is trained or computed, and may change when a run is resumed.
 _FREE_OPTIONS = ("dropout", "_rate", "_kernel")
 
@@ -34,7 +31,6 @@ class Trained(NamedTuple):
     """A model with its weights loaded, and the number of updates behind each of its checkpoints."""
 
     task: GraphTask
-    task_options: dict[str, Any]
     model: GraphModel
     arch: str
     updates: list[int]
@@ -56,19 +52,16 @@ class _Checkpoint(NamedTuple):
         return asdict(resolve_config(ARCH_MODEL_REGISTRY[self.arch].config_class(), self.cfg.model))
 
 
-def build_task(name: str, options: dict[str, Any], folder: Path) -> GraphTask:
-    """Set up a task over the manifest of `folder`, with defaults for the options that are not given."""
-    config_class = TASK_DATACLASS_REGISTRY[name]
-    known = {key: value for key, value in options.items() if key in config_class.__dataclass_fields__}
-    return tasks.setup_task(OmegaConf.create(known | {"_name": name, "data": str(folder).replace("${", r"\${")}))
+def build_task(name: str, folder: Path) -> GraphTask:
+    """Set up a task over the manifest of `folder`. A task's other options concern one run, and not the model."""
+    # Unescaped, OmegaConf would take this part of a folder's name for an interpolation.
+    return tasks.setup_task(OmegaConf.create({"_name": name, "data": str(folder).replace("${", r"\${")}))
 
 
 def load_average(paths: Sequence[Path], data: Path | None = None) -> Trained:
     """Build the model of these checkpoints, with the mean of their weights. They are read one at a time."""
     first = _read(paths[0])
-    saved = OmegaConf.to_container(first.cfg.task, resolve=False)
-    task_options = {str(key): value for key, value in dict(saved or {}).items() if key not in _RUN_OPTIONS}
-    task = build_task(first.cfg.task._name, task_options, _find_data(first, data))
+    task = build_task(first.cfg.task._name, _find_data(first, data))
     mean, updates = first.weights, [first.updates]
     for path in paths[1:]:
         other = _read(path)
@@ -87,7 +80,7 @@ def load_average(paths: Sequence[Path], data: Path | None = None) -> Trained:
         model.load_state_dict(mean, strict=True)
     except RuntimeError as error:
         raise UserError(f"{first.path} does not fit its architecture: {' '.join(str(error).split())}") from None
-    return Trained(task, task_options, model, first.arch, updates)
+    return Trained(task, model, first.arch, updates)
 
 
 def _read(path: Path) -> _Checkpoint:

@@ -54,7 +54,6 @@ def export(checkpoints: FilePath | Sequence[FilePath], output: FilePath, *, data
             "format": FORMAT,
             "version": FOLDER_VERSION,
             "task": trained.model.task_name,
-            "task_options": _portable(trained.task_options),
             "arch": trained.arch,
             "model_options": _portable(asdict(trained.model.config)),
             "updates": trained.updates,
@@ -76,7 +75,7 @@ def load_exported(folder: FilePath, *, device: str | torch.device | None = "cpu"
         _check_known(config, folder)
         for name in (MANIFEST_FILE, WEIGHTS_FILE):
             _check_file(folder / name, config["sha256"][name])
-        task = build_task(config["task"], config["task_options"], folder)
+        task = build_task(config["task"], folder)
         options = Namespace(**config["model_options"], _name=config["arch"], arch=config["arch"])
         model = task.build_model(options, from_checkpoint=True)
         weights = load_file(folder / WEIGHTS_FILE)
@@ -161,6 +160,8 @@ def _check_known(config: Mapping[str, Any], folder: Path) -> None:
     kind = ARCH_MODEL_REGISTRY.get(config["arch"])
     if kind is None or not issubclass(kind, GraphModel):
         unknown = [f"--arch {config['arch']}"]
+    elif config["task"] != kind.task_name:
+        unknown = [f"--task {config['task']}"]
     else:
         names = sorted(config["model_options"].keys() - kind.config_class().__dataclass_fields__.keys())
         unknown = [f"--{name.replace('_', '-')}" for name in names]

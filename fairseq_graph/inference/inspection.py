@@ -8,7 +8,7 @@ from fairseq_graph.graph import Graph
 from fairseq_graph.graph.statistics import distances
 from fairseq_graph.models.base import GraphModel
 
-__all__ = ["Embedding", "attention_distance", "embed_batch", "inspect_batch"]
+__all__ = ["Embedding", "attention_distances", "embed_batch", "inspect_batch"]
 
 
 class Embedding(NamedTuple):
@@ -53,7 +53,8 @@ def inspect_batch(model: GraphModel, sample: dict[str, Any]) -> list[dict[str, A
         record: dict[str, Any] = {"nodes": size}
         if "attention" in tables:
             weights = tables["attention"][row, ..., :size, :size]
-            record["attention_distance"] = _rounded(attention_distance(weights, example.graph))
+            lengths = attention_distances(weights, example.graph)
+            record = {"nodes": lengths.shape[-1], "attention_distance": _rounded(lengths.mean(axis=-1))}
         if "heads" in tables:
             record["latent_graph"] = {
                 "words": example.graph.nodes,
@@ -63,14 +64,16 @@ def inspect_batch(model: GraphModel, sample: dict[str, Any]) -> list[dict[str, A
     return records
 
 
-def attention_distance(weights: np.ndarray, graph: Graph) -> np.ndarray:
-    """Map [layers, heads, N, N] to the mean distance from a node to the one that it attends to most.
+def attention_distances(weights: np.ndarray, graph: Graph) -> np.ndarray:
+    """Map [layers, heads, N, N] to [layers, heads, nodes]: how far each node is from the one it attends to most.
 
     Distances ignore the direction of edges. Nodes of other components have none, and are passed over.
+    A node with no weights at all is left out: T5 reads the words of a split label as one node.
     """
     hops = distances(graph)
-    most_attended = np.where(hops >= 0, weights, -1).argmax(axis=-1)  # [layers, heads, N]
-    return hops[np.arange(len(hops)), most_attended].mean(axis=-1)
+    read = np.flatnonzero(weights.any(axis=(0, 1, 3))) if weights.any() else np.arange(len(hops))
+    most_attended = np.where(hops[read] >= 0, weights[:, :, read], -1).argmax(axis=-1)
+    return hops[read, most_attended]
 
 
 def _rounded(table: np.ndarray) -> Any:
