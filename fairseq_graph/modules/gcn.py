@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from fairseq_graph.modules.embedding import linear
 
-__all__ = ["KipfConvolution", "Messages", "SyntacticConvolution", "list_messages"]
+__all__ = ["EdgeGates", "KipfConvolution", "Messages", "SyntacticConvolution", "list_messages"]
 
 
 class Messages(NamedTuple):
@@ -81,7 +81,7 @@ class SyntacticConvolution(nn.Module):
         nn.init.normal_(self.directions.weight, std=dim**-0.5)
         # Zeros, so that a label which training never saw adds nothing.
         self.label_biases = nn.Parameter(torch.zeros(labels, dim))
-        self.edge_gates = _EdgeGates(dim, directions, labels) if gated else None
+        self.edge_gates = EdgeGates(dim, directions, labels) if gated else None
         self.loop_gate = linear(dim, 1) if gated else None
         self.edge_dropout = nn.Dropout(edge_dropout)
 
@@ -99,7 +99,9 @@ class SyntacticConvolution(nn.Module):
         return total.relu().to(x.dtype).view_as(x)
 
 
-class _EdgeGates(nn.Module):
+class EdgeGates(nn.Module):
+    """How much of each message gets through, from its sender, its direction and its label."""
+
     def __init__(self, dim: int, directions: int, labels: int) -> None:
         super().__init__()
         self.directions = nn.Linear(dim, directions, bias=False)
