@@ -57,3 +57,31 @@ run_helper() {
   [[ -x $python ]] || python=python3
   "$python" "$(dirname "${BASH_SOURCE[0]}")/$1" "${@:2}"
 }
+
+# linear_schedule RATE UPDATES: the flags for Adam with a linear rise and fall, and five validations.
+linear_schedule() {
+  echo --optimizer adam --adam-betas 0.9,0.98 --weight-decay 0.01 --clip-norm 1 --label-smoothing 0.1 \
+    --lr "$1" --lr-scheduler polynomial_decay --warmup-updates $(($2 / 10)) --total-num-update "$2" \
+    --max-update "$2" --save-interval-updates $((($2 + 4) / 5)) --keep-interval-updates 1 \
+    --validate-interval 100000 --save-interval 100000 --no-epoch-checkpoints
+}
+
+# Sizes for some tens of thousands of examples, under the names that fairseq's Transformer shares.
+MEDIUM_SIZES=(--encoder-layers 4 --encoder-embed-dim 256 --encoder-ffn-embed-dim 512 --encoder-attention-heads 4
+  --decoder-layers 4 --decoder-embed-dim 256 --decoder-ffn-embed-dim 512 --decoder-attention-heads 4)
+MEDIUM_GRAPH_TRANSFORMER=(--arch graph_transformer_small --criterion copy_cross_entropy
+  --node-embed-dim 256 --token-embed-dim 256 --relation-dim 64)
+
+# in_parallel JOBS FUNCTION ITEMS...: call the function on each item, JOBS at a time. A failure stops no other call,
+# so check what they wrote. Each call leads a process group, so that an interrupt can end all of it.
+in_parallel() {
+  local item
+  trap 'for job in $(jobs -p); do kill -- "-$job" 2>/dev/null || true; done' EXIT
+  for item in "${@:3}"; do
+    while (($(jobs -rp | wc -l) >= $1)); do sleep 0.2; done
+    set -m
+    "$2" "$item" </dev/null &
+    set +m
+  done
+  wait
+}
