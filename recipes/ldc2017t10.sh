@@ -1,0 +1,9 @@
+#!/usr/bin/env bash
+# Usage: ldc2017t10.sh DATA WORK [fairseq-train flags, which override]
+#
+# Cai and Lam's AMR-to-text experiment on AMR 2.0 (LDC2017T10), or on AMR 3.0 (LDC2020T02).
+# DATA is the release's folder or its .tgz.
+# WORK gets the data, checkpoints, test.hyp and test.score. See docs/paper-recipes.md.
+source "$(dirname "${BASH_SOURCE[0]}")/paper.sh"
+need_arguments 2 "$@"
+amr_to_text "LDC2017T10 LDC2020T02" "$@"
