@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+import warnings
 from collections.abc import Callable
 from types import ModuleType, TracebackType
 from typing import Any
@@ -13,7 +14,9 @@ from fairseq.distributed import utils as distributed_utils
 
 from fairseq_graph.errors import UserError
 
-__all__ = ["allow_checkpoint_types", "extend_preprocess", "repair_broadcast", "report_user_errors"]
+__all__ = ["allow_checkpoint_types", "extend_preprocess", "quieten_warnings", "repair_broadcast", "report_user_errors"]
+
+_STOCK_REFUSALS = ("--", "Must specify", "Model file not found")
 
 
 def allow_checkpoint_types() -> None:
@@ -22,6 +25,13 @@ def allow_checkpoint_types() -> None:
     dtypes = [type(np.dtype(code)) for code in np.typecodes["AllInteger"] + np.typecodes["Float"] + "?"]
     allowed: list[Any] = [argparse.Namespace, np.ndarray, np.dtype, *rebuilders, *dtypes]
     torch.serialization.add_safe_globals(allowed)
+
+
+def quieten_warnings() -> None:
+    """Hide what hydra and torch say about fairseq's use of them, which a user cannot act on."""
+    warnings.filterwarnings("ignore", module=r"hydra\.")
+    warnings.filterwarnings("ignore", message=r".*torch\.cuda\.amp\.\w+\(.*is deprecated")
+    warnings.filterwarnings("ignore", message="'pin_memory' argument is set as true")
 
 
 def repair_broadcast() -> None:
@@ -67,6 +77,9 @@ def report_user_errors() -> None:
     def report(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
         # The trainer wraps whatever loading a checkpoint raises in an Exception of its own.
         mistake = next((e for e in (error, error.__context__) if isinstance(e, UserError)), None)
+        # The commands themselves refuse flags with assertions, and missing files with OSError.
+        if isinstance(error, AssertionError | OSError) and str(error).startswith(_STOCK_REFUSALS):
+            mistake = UserError(str(error))
         if mistake is None:
             show_traceback(kind, error, trace)
         else:
@@ -76,9 +89,7 @@ def report_user_errors() -> None:
 
 
 def _loaded_commands() -> list[ModuleType]:
-    candidates = [
-        module for name, module in list(sys.modules.items()) if name.startswith(("fairseq_cli.", "__main__"))
-    ]
+    candidates = [module for name, module in list(sys.modules.items()) if name.startswith(("fairseq_cli.", "__main__"))]
     return [module for module in candidates if _module_name(module).startswith("fairseq_cli.")]
 
 

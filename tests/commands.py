@@ -69,9 +69,7 @@ class Running:
         self.process.join(timeout)
         self.process.kill()
         self.process.join()
-        result = Result(
-            self.process.exitcode, *(stream.read_bytes().decode() for stream in self._streams[1:])
-        )
+        result = Result(self.process.exitcode, *(stream.read_bytes().decode() for stream in self._streams[1:]))
         self._folder.cleanup()
         assert not check or result.status == 0, result.stdout[-2000:] + result.stderr[-4000:]
         return result
@@ -104,9 +102,23 @@ def train_arguments(data, checkpoints, *arguments, arch="graph_transformer_tiny"
 
 
 def train(data, checkpoints, *arguments, arch="graph_transformer_tiny", cpu=True, **options):
-    return run(
-        "fairseq-train", *train_arguments(data, checkpoints, *arguments, arch=arch, cpu=cpu), **options
-    )
+    return run("fairseq-train", *train_arguments(data, checkpoints, *arguments, arch=arch, cpu=cpu), **options)
+
+
+def train_on_two_ranks(data, checkpoints, *arguments, arch="graph_transformer_tiny"):
+    """Return the result of rank 0."""
+    with tempfile.TemporaryDirectory() as folder:
+        fixed = "--distributed-world-size 2 --distributed-no-spawn --distributed-backend gloo --ddp-backend legacy_ddp"
+        shared = [*fixed.split(), "--distributed-init-method", f"file://{folder}/rendezvous", *arguments]
+        ranks = [
+            Running(
+                "fairseq-train",
+                *train_arguments(data, checkpoints, *shared, "--distributed-rank", rank, arch=arch),
+                env={"GLOO_SOCKET_IFNAME": "lo"},
+            )
+            for rank in range(2)
+        ]
+        return [rank.wait() for rank in ranks][0]
 
 
 def generate(data, checkpoint, *arguments, command="fairseq-generate", cpu=True, **options):
@@ -131,7 +143,7 @@ def _main(argv, cwd, streams, env):
     for descriptor, stream in enumerate(streams):
         os.dup2(os.open(stream, os.O_WRONLY if descriptor else os.O_RDONLY), descriptor)
     sys.stdin = open(0, encoding="utf-8", closefd=False)  # noqa: SIM115
-    multiprocessing.set_start_method("fork", force=True)
+    multiprocessing.set_start_method(env.get("START_METHOD", "fork"), force=True)
     sys.argv = argv
     name = argv[0].removeprefix("fairseq-")
     try:

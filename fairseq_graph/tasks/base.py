@@ -50,9 +50,7 @@ class GraphTask(FairseqTask):
     @classmethod
     def build_dictionary(cls, *args: Any, **kwargs: Any) -> None:
         """Stop the stock binarizer, which would take graphs for plain text."""
-        raise UserError(
-            "graphs must be binarized by running fairseq-preprocess with --user-dir fairseq_graph"
-        )
+        raise UserError("graphs must be binarized by running fairseq-preprocess with --user-dir fairseq_graph")
 
     @classmethod
     def check_transforms(cls, options: TransformOptions) -> None:
@@ -73,9 +71,7 @@ class GraphTask(FairseqTask):
         name = getattr(cfg, "_name", None) or cfg.arch
         if not issubclass(ARCH_MODEL_REGISTRY[name], GraphModel):
             known = [
-                arch
-                for arch, model in ARCH_MODEL_REGISTRY.items()
-                if getattr(model, "task_name", "") == self.cfg._name
+                arch for arch, model in ARCH_MODEL_REGISTRY.items() if getattr(model, "task_name", "") == self.cfg._name
             ]
             raise UserError(f"--arch {name} does not read graphs; choose one of {', '.join(known)}")
         model = super().build_model(cfg, from_checkpoint)

@@ -6,7 +6,7 @@ from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, cast
+from typing import Any, Optional, cast
 
 import torch
 from fairseq import utils
@@ -42,7 +42,12 @@ class GraphToSequenceConfig(GraphTaskConfig):
     eval_bleu: bool = option(False, "compute sacreBLEU on finished text at each validation")
     eval_bleu_args: str = option('{"beam": 4}', "search options for validation BLEU, as JSON")
     eval_bleu_lowercase: bool = option(False, "ignore case in validation BLEU")
+    best_checkpoint_metric: str = II("checkpoint.best_checkpoint_metric")
+    maximize_best_checkpoint_metric: bool = II("checkpoint.maximize_best_checkpoint_metric")
+    lm_path: Optional[str] = II("generation.lm_path")  # noqa: UP045 (fairseq cannot read `str | None`)
     input: str = II("interactive.input")
+    num_shards: int = II("dataset.num_shards")
+    shard_id: int = II("dataset.shard_id")
 
 
 @register_task("graph2seq", dataclass=GraphToSequenceConfig)
@@ -54,6 +59,8 @@ class GraphToSequenceTask(GraphTask):
 
     def __init__(self, cfg: GraphToSequenceConfig, **kwargs: Any) -> None:
         super().__init__(cfg)
+        _refuse(self.stock_option("lm_path"), "--lm-path", "a language model cannot score copied words")
+        self._shard: dict[str, int] = {}
         self._lines_read = 0
         self._graphs_of_lines: dict[str, Graph | None] = {}
         try:
@@ -73,17 +80,22 @@ class GraphToSequenceTask(GraphTask):
     def codec(self) -> TextCodec:
         return cast(TextCodec, super().codec)
 
+    def build_criterion(self, cfg: Any, *args: Any, **kwargs: Any) -> Any:
+        """Refuse, before any training, what would crash at the first validation or keep the worst model."""
+        if self.stock_option("best_checkpoint_metric") == "bleu":
+            for name in ("eval_bleu", "maximize_best_checkpoint_metric"):
+                if not self.cfg[name]:
+                    raise UserError(f"--best-checkpoint-metric bleu needs --{name.replace('_', '-')}")
+        return super().build_criterion(cfg, *args, **kwargs)
+
     def build_tokenizer(self, args: Any) -> None:
-        _refuse(
-            args, "--tokenizer", "the transforms chosen at preprocessing are applied and undone by themselves"
-        )
+        _refuse(args, "--tokenizer", "the transforms chosen at preprocessing are applied and undone by themselves")
 
     def build_bpe(self, args: Any) -> None:
         _refuse(args, "--bpe", "subwords are chosen at preprocessing, with --bpe-merges")
 
     def build_generator(self, models: Sequence[Any], args: Any, **kwargs: Any) -> Any:
         _refuse(getattr(args, "replace_unk", None), "--replace-unk", "the copy mechanism does that job")
-        _refuse(getattr(args, "lm_path", None), "--lm-path", "a language model cannot score copied words")
         _refuse(
             getattr(args, "print_alignment", None),
             "--print-alignment",
@@ -94,13 +106,23 @@ class GraphToSequenceTask(GraphTask):
             generator.unk_penalty = _UNK_BAN
         return generator
 
+    def load_dataset(self, split: str, combine: bool = False, task_cfg: Any = None, **kwargs: Any) -> None:
+        super().load_dataset(split, combine, task_cfg, **kwargs)
+        # Only fairseq-generate passes a saved config and no epoch.
+        if task_cfg is not None and "epoch" not in kwargs and (self.stock_option("num_shards") or 1) > 1:
+            if not 0 <= self.cfg.shard_id < self.cfg.num_shards:
+                raise UserError(f"--shard-id must be from 0 to {self.cfg.num_shards - 1}")
+            self._shard = {"num_shards": self.cfg.num_shards, "shard_id": self.cfg.shard_id}
+
+    def get_batch_iterator(self, *args: Any, **kwargs: Any) -> Any:
+        """Honour --num-shards, which fairseq-generate accepts and then ignores."""
+        return super().get_batch_iterator(*args, **(kwargs | self._shard))
+
     def valid_step(self, sample: Any, model: Any, criterion: Any) -> Any:
         loss, sample_size, logged = super().valid_step(sample, model, criterion)
         if self.cfg.eval_bleu:
             with self.autocast(model):
-                results = search(
-                    self.build_generator([model], self._bleu_search), [model], sample, self.codec
-                )
+                results = search(self.build_generator([model], self._bleu_search), [model], sample, self.codec)
             outputs = [hypotheses[0]["text"] for hypotheses in results]
             logged |= bleu_counts(outputs, self._references(sample), lowercase=self.cfg.eval_bleu_lowercase)
         return loss, sample_size, logged
@@ -109,14 +131,11 @@ class GraphToSequenceTask(GraphTask):
         super().reduce_metrics(logging_outputs, criterion)
         log_bleu(logging_outputs)
 
-    def get_interactive_tokens_and_lengths(
-        self, lines: list[str], encode_fn: Any
-    ) -> tuple[list[Tensor], list[int]]:
+    def get_interactive_tokens_and_lengths(self, lines: list[str], encode_fn: Any) -> tuple[list[Tensor], list[int]]:
         """Parse the lines here, where their numbers are known, for `inference_step` to find them."""
         name = "standard input" if self.cfg.input == "-" else self.cfg.input
         self._graphs_of_lines = {
-            line: self._parse(line, Location(name, number))
-            for number, line in enumerate(lines, self._lines_read + 1)
+            line: self._parse(line, Location(name, number)) for number, line in enumerate(lines, self._lines_read + 1)
         }
         self._lines_read += len(lines)
         tokens = [self.source_dictionary.encode_line(line) for line in lines]
@@ -146,21 +165,14 @@ class GraphToSequenceTask(GraphTask):
         if not hasattr(generator, "search") and not any(references) and not all(e.skipped for e in examples):
             raise UserError("--score-reference needs references, and these graphs have none")
         with self.autocast(models[0]):
-            results = search(
-                generator, models, batch, self.codec, prefix_tokens=prefix_tokens, constraints=constraints
-            )
+            results = search(generator, models, batch, self.codec, prefix_tokens=prefix_tokens, constraints=constraints)
         for hypotheses, texts in zip(results, references, strict=True):
             for hypothesis in hypotheses:
                 scored = texts[0] if texts and not hasattr(generator, "search") else hypothesis["text"]
                 hypothesis["tokens"] = words.encode_line(scored)
         if stored:
-            shown = [
-                one_line(json.dumps(_without_text(example.source), ensure_ascii=False))
-                for example in examples
-            ]
-            sample["net_input"] = {
-                "src_tokens": pad([self.source_dictionary.encode_line(s).tolist() for s in shown])
-            }
+            shown = [one_line(json.dumps(_without_text(example.source), ensure_ascii=False)) for example in examples]
+            sample["net_input"] = {"src_tokens": pad([self.source_dictionary.encode_line(s).tolist() for s in shown])}
             targets = [words.encode_line(texts[0] if texts else "").tolist() for texts in references]
             sample["target"] = pad(targets) if self._has_references(references) else None
         return results
@@ -186,11 +198,7 @@ class GraphToSequenceTask(GraphTask):
         graphs = [known[line] if line in known else self._parse(line) for line in lines]
         examples = prepare(graphs, self.manifest, paths=self.codec.needs.paths)
         batch = self.codec.collate([Item(number, example) for number, example in enumerate(examples)])
-        return (
-            batch
-            if src_tokens.device == torch.device("cpu")
-            else utils.move_to_cuda(batch, src_tokens.device)
-        )
+        return batch if src_tokens.device == torch.device("cpu") else utils.move_to_cuda(batch, src_tokens.device)
 
 
 def _without_text(graph: Graph) -> dict[str, Any]:
