@@ -18,6 +18,7 @@ COMMANDS = {
     "export": "turn checkpoints into a self-contained model folder",
     "generate": "turn graphs into text with an exported model",
     "label": "add semantic roles to parsed sentences with an exported labeller",
+    "probe": "plot the layers of BERT that hold tags, dependencies and roles",
     "score": "score outputs against references",
     "report": "write an HTML page that analyses and compares systems",
 }

@@ -123,11 +123,16 @@ def _identity(name: str) -> str:
 def _load(bert: Bert) -> tuple[Any, Any]:
     with _fetching(bert.name) as transformers, torch.random.fork_rng(devices=[]):
         tokenizer = transformers.AutoTokenizer.from_pretrained(bert.name, add_prefix_space=True, padding_side="right")
-        if None in (tokenizer.cls_token_id, tokenizer.sep_token_id, tokenizer.pad_token_id):
-            raise UserError(f"--bert-model needs an encoder such as BERT, and {bert.name} has no [CLS] token")
-        model = transformers.AutoModel.from_pretrained(
-            bert.name, num_hidden_layers=bert.layers - 1, dtype=torch.float32
+        model, report = transformers.AutoModel.from_pretrained(
+            bert.name, num_hidden_layers=bert.layers - 1, dtype=torch.float32, output_loading_info=True
         )
+    if None in (tokenizer.cls_token_id, tokenizer.sep_token_id, tokenizer.pad_token_id):
+        raise UserError(f"--bert-model needs an encoder such as BERT, and {bert.name} has no [CLS] token")
+    # For what a folder lacks, transformers makes up a tokenizer of special tokens alone, and random weights.
+    if len(tokenizer) <= len(tokenizer.all_special_ids):
+        raise UserError(f"--bert-model {bert.name} has no tokenizer")
+    if missing := [key for key in report["missing_keys"] if "pooler" not in key]:
+        raise UserError(f"--bert-model {bert.name} lacks weights, such as {min(missing)}")
     return tokenizer, model.eval()
 
 
@@ -141,5 +146,6 @@ def _fetching(name: str) -> Iterator[Any]:
     transformers.logging.disable_progress_bar()
     try:
         yield transformers
-    except (OSError, ValueError) as error:
-        raise UserError(f"--bert-model: cannot load {name}: {str(error).splitlines()[0]}") from None
+    except Exception as error:  # Files, the network and the Hub each fail with exceptions of their own.
+        cause = str(error).strip().partition("\n")[0]
+        raise UserError(f"--bert-model {name} is no model folder, and cannot be fetched by name ({cause})") from None
