@@ -53,7 +53,7 @@ def main(argv: Sequence[str]) -> None:
             raise CorpusError(f"{folder / section} has no .txt files with graphs")
         logger.info("%s: %d graphs from %d files", split, size, len(parts))
         if release and size != (published := RELEASES[release].sizes[number]):
-            logger.warning("the %s section of %s has %d graphs, not %d", section, release, published, size)
+            logger.warning("the %s section of %s should have %d graphs, not %d", section, release, published, size)
         outputs[f"{split}.amr"] = lines
     write_files(args.output, outputs)
 

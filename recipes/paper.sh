@@ -1,7 +1,6 @@
 # Cai and Lam's two experiments, which four recipes share. Source it; it runs nothing.
 # The sizes, dropout and UNK rate of the paper are the defaults of --arch graph_transformer.
-RECIPES=$(dirname "${BASH_SOURCE[0]}")
-source "$RECIPES/common.sh"
+source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
 
 WORKERS=${WORKERS:-4}
 SPACY_MODEL=${SPACY_MODEL:-en_core_web_sm}
@@ -51,13 +50,10 @@ is_prepared() {
 
 # split_corpus SCRIPT DATA WORK FLAGS...: write WORK/corpus, and the script's report to WORK/corpus.log.
 split_corpus() {
-  local script=$1 data=$2 work=$3 python
+  local script=$1 data=$2 work=$3
   shift 3
-  # The extras are installed for the interpreter of fairseq-graph, unless that command is only a wrapper.
-  python=$(sed -n '1s/^#!//p' "$(command -v fairseq-graph)")
-  [[ -x $python && ${python##*/} == python* ]] || python=python3
   mkdir -p "$work"
-  "$python" "$RECIPES/../preprocess/$script" "$data" "$work/corpus" "$@" 2>&1 | tee "$work/corpus.log" >&2
+  run_helper "../preprocess/$script" "$data" "$work/corpus" "$@" 2>&1 | tee "$work/corpus.log" >&2
 }
 
 # binarize DATA WORK FLAGS...

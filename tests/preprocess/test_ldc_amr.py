@@ -49,7 +49,7 @@ def test_each_graph_is_taken_once_however_the_release_is_given(script, release, 
 )
 def test_the_release_is_named_and_held_against_its_published_size(script, tmp_path, caplog, prefix, name, size):
     script("ldc_amr", ldc_release(tmp_path / "ldc", prefix), tmp_path / "out", "--expect", "LDC2017T10")
-    assert f"the training section of {name} has {size} graphs, not 24" in caplog.text
+    assert f"the training section of {name} should have {size} graphs, not 24" in caplog.text
     assert ("expected LDC2017T10" in caplog.text) == (name != "LDC2017T10")
 
 
