@@ -1,0 +1,12 @@
+#!/usr/bin/env bash
+# Usage: gpu.sh TREES
+# Runs every GPU benchmark and test. TREES is a file of dependency trees in the deptree format.
+set -euo pipefail
+trees=$(realpath "${1:?give a file of trees in the deptree format}")
+cd "$(dirname "$0")/.."
+
+python -c 'import sys, torch; torch.cuda.is_available() or sys.exit("error: torch sees no CUDA device")'
+for batch_size in 32 256; do
+  python benchmarks/attention.py "$trees" --graph-format deptree --device cuda --dtype float16 --batch-size $batch_size
+done
+python -m pytest -m gpu -n 4
