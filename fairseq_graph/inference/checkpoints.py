@@ -68,9 +68,11 @@ def load_average(paths: Sequence[Path], data: Path | None = None) -> Trained:
         _check_alike(first, other)
         updates.append(other.updates)
         for name, tensor in other.weights.items():
-            # A running mean leaves frozen weights exactly as they were. It is not taken in place,
-            # because tied weights share their memory.
-            if tensor.is_floating_point() and not torch.equal(mean[name], tensor):
+            if not tensor.is_floating_point():
+                # Counters, such as the one that sets a latent graph's temperature, take their latest value.
+                mean[name] = torch.maximum(mean[name], tensor)
+            elif not torch.equal(mean[name], tensor):
+                # Not in place, because tied weights share their memory.
                 mean[name] = torch.lerp(mean[name].float(), tensor.float(), 1 / len(updates))
     if hasattr(first.cfg.model, "relation_kernel"):
         # The kernel that suited the training machine may not run where the model is used.
@@ -147,7 +149,6 @@ def _difference(first: _Checkpoint, other: _Checkpoint) -> str | None:
     if first.weights.keys() != other.weights.keys():
         return f"only one has {min(first.weights.keys() ^ other.weights.keys())}"
     for name, tensor in other.weights.items():
-        mine = first.weights[name]
-        if mine.shape != tensor.shape or not (tensor.is_floating_point() or torch.equal(mine, tensor)):
-            return f"they differ in {name}"
+        if first.weights[name].shape != tensor.shape:
+            return f"they differ in the size of {name}"
     return None

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import shutil
 from argparse import Namespace
 from collections.abc import Mapping, Sequence
@@ -15,6 +16,7 @@ from fairseq.models import ARCH_MODEL_REGISTRY
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
+from fairseq_graph.data.bert import Bert
 from fairseq_graph.data.manifest import MANIFEST_FILE, check_version
 from fairseq_graph.data.staging import staged_folder
 from fairseq_graph.data.store import store_path
@@ -27,7 +29,10 @@ from fairseq_graph.tasks.base import GraphTask
 __all__ = ["export", "load_exported"]
 
 CONFIG_FILE, WEIGHTS_FILE = "config.json", "model.safetensors"
+BERT_FOLDER = "bert"
 FORMAT, FOLDER_VERSION = "fairseq-graph-model", 1
+
+_HUB_NAME = re.compile(r"\w[\w.-]*/[\w.-]+")
 
 
 def export(checkpoints: FilePath | Sequence[FilePath], output: FilePath, *, data: FilePath | None = None) -> None:
@@ -48,8 +53,13 @@ def export(checkpoints: FilePath | Sequence[FilePath], output: FilePath, *, data
     with staged_folder(output) as staging:
         trained.task.manifest.save(staging)
         save_file(weights, staging / WEIGHTS_FILE)
-        # Some releases of safetensors make a file that only its owner can read.
-        shutil.copymode(staging / MANIFEST_FILE, staging / WEIGHTS_FILE)
+        for bert in trained.model.codec.needs.berts:
+            _save_bert(bert, staging / BERT_FOLDER)
+        # The manifest has the dictionaries' checksums.
+        checked = sorted(path for path in staging.rglob("*") if path.is_file() and not path.match("dict.*.txt"))
+        for path in checked:
+            # Some releases of safetensors make a file that only its owner can read.
+            path.chmod((staging / MANIFEST_FILE).stat().st_mode)
         config = {
             "format": FORMAT,
             "version": FOLDER_VERSION,
@@ -58,9 +68,11 @@ def export(checkpoints: FilePath | Sequence[FilePath], output: FilePath, *, data
             "model_options": _portable(asdict(trained.model.config)),
             "updates": trained.updates,
             "tied_weights": aliases,
-            "sha256": {name: _digest(staging / name) for name in (MANIFEST_FILE, WEIGHTS_FILE)},
+            "sha256": {path.relative_to(staging).as_posix(): _digest(path) for path in checked},
         }
         (staging / CONFIG_FILE).write_text(json.dumps(config, indent=1) + "\n", encoding="utf-8")
+        if (output / BERT_FOLDER / CONFIG_FILE).is_file():
+            shutil.rmtree(output / BERT_FOLDER)
     for dictionary in output.glob("dict.*.txt"):
         if dictionary.name not in trained.task.manifest.files.values():
             dictionary.unlink()
@@ -73,10 +85,12 @@ def load_exported(folder: FilePath, *, device: str | torch.device | None = "cpu"
     try:
         check_version(config["version"], FOLDER_VERSION, str(folder))
         _check_known(config, folder)
-        for name in (MANIFEST_FILE, WEIGHTS_FILE):
+        for name in sorted({MANIFEST_FILE, WEIGHTS_FILE, *config["sha256"]}):
             _check_file(folder / name, config["sha256"][name])
         task = build_task(config["task"], folder)
         options = Namespace(**config["model_options"], _name=config["arch"], arch=config["arch"])
+        if getattr(options, "bert_model", ""):
+            options.bert_model = str(folder.resolve() / BERT_FOLDER)
         model = task.build_model(options, from_checkpoint=True)
         weights = load_file(folder / WEIGHTS_FILE)
         weights |= {alias: weights[name] for alias, name in config["tied_weights"].items()}
@@ -117,15 +131,21 @@ def _untie(state: Mapping[str, Tensor]) -> tuple[dict[str, Tensor], dict[str, st
     return weights, aliases
 
 
+def _save_bert(bert: Bert, folder: Path) -> None:
+    """Copy the layers that the model reads: checkpoints only name a frozen BERT."""
+    from transformers import AutoModel, AutoTokenizer
+
+    AutoTokenizer.from_pretrained(bert.name, add_prefix_space=True).save_pretrained(folder)
+    AutoModel.from_pretrained(bert.name, num_hidden_layers=bert.layers - 1, dtype=torch.float32).save_pretrained(folder)
+
+
 def _portable(options: Mapping[str, Any]) -> dict[str, Any]:
     """Keep only the last part of a path, such as that of the pretrained model which training began from."""
-    return {name: Path(value).name if _is_path(value) else value for name, value in options.items() if name != "_name"}
-
-
-def _is_path(value: Any) -> bool:
-    if not isinstance(value, str) or os.sep not in value:
-        return False
-    return os.path.isabs(value) or value.startswith((".", "~")) or os.path.exists(value)
+    return {
+        name: Path(value).name if name.endswith("_model") and not _HUB_NAME.fullmatch(value) else value
+        for name, value in options.items()
+        if name != "_name"
+    }
 
 
 def _digest(path: Path) -> str:

@@ -8,6 +8,7 @@ from safetensors.torch import load_file
 
 from fairseq_graph import UserError, load_model
 from fairseq_graph.inference.folder import export, load_exported
+from fairseq_graph.models.graph_transformer import GraphTransformerModel
 from tests import commands
 
 
@@ -66,6 +67,22 @@ def test_the_command_takes_output_as_an_option_and_repeats_itself(toy_checkpoint
 @pytest.mark.parametrize("arguments", [["a.pt"], ["a.pt", "b.pt"]])
 def test_a_forgotten_output_is_noticed(arguments):
     assert "name the folder to write" in commands.run("fairseq-graph", "export", *arguments, check=False).error()
+
+
+def test_tied_weights_are_averaged_and_stored_once(changed, tmp_path, monkeypatch):
+    name, build = "encoder.body.global_node", GraphTransformerModel.__init__
+
+    def build_tied(self, *args):
+        build(self, *args)
+        self.twin = self.encoder.body.global_node
+
+    def tied(value):
+        return lambda state: state["model"].update(twin=state["model"][name].fill_(value))
+
+    monkeypatch.setattr(GraphTransformerModel, "__init__", build_tied)
+    export([changed("a.pt", tied(1)), changed("b.pt", tied(3))], tmp_path / "out")
+    assert len({"twin", name} & load_file(tmp_path / "out" / "model.safetensors").keys()) == 1
+    assert load_exported(tmp_path / "out")[1].twin.eq(2).all()
 
 
 def test_half_precision_weights_become_float32(changed, tmp_path):
