@@ -4,10 +4,10 @@ import logging
 import math
 from argparse import Namespace
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from numbers import Real
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple, cast
 
+from fairseq_graph.data.codec import TextCodec
 from fairseq_graph.data.vocabulary import UNK
 from fairseq_graph.errors import UserError
 from fairseq_graph.graph import Graph
@@ -35,28 +35,23 @@ class Hypothesis(NamedTuple):
     truncated: bool = False
 
 
-@dataclass
 class BeamSearch:
     """Returns the `nbest` outputs of each graph of a sample, best first."""
 
-    task: GraphTask
-    model: GraphModel
-    beam: int
-    nbest: int
-    lenpen: float
-    max_len_b: int
-
-    def __post_init__(self) -> None:
-        _check_writes_text(self.model)
-        for value, flag in ((self.beam, "--beam"), (self.nbest, "--nbest"), (self.max_len_b, "--max-len-b")):
+    def __init__(
+        self, task: GraphTask, model: GraphModel, *, beam: int, nbest: int, lenpen: float, max_len_b: int
+    ) -> None:
+        _check_writes_text(model)
+        for value, flag in ((beam, "--beam"), (nbest, "--nbest"), (max_len_b, "--max-len-b")):
             check_count(value, flag)
-        if self.nbest > self.beam:
-            raise UserError(f"--nbest ({self.nbest}) cannot be more than --beam ({self.beam})")
-        if not isinstance(self.lenpen, Real) or not -10 <= self.lenpen <= 10:
-            raise UserError(f"--lenpen must be a number from -10 to 10, not {self.lenpen!r}")
-        options = Namespace(beam=int(self.beam), lenpen=self.lenpen, max_len_b=int(self.max_len_b))
-        self._generator = self.task.build_generator([self.model], options)
-        self.length_limit = min(self.max_len_b, self._generator.max_len - 1)
+        if nbest > beam:
+            raise UserError(f"--nbest ({nbest}) cannot be more than --beam ({beam})")
+        if not isinstance(lenpen, int | float) or not -10 <= lenpen <= 10:
+            raise UserError(f"--lenpen must be a number from -10 to 10, not {lenpen!r}")
+        self.model, self.nbest = model, nbest
+        options = Namespace(beam=int(beam), lenpen=lenpen, max_len_b=int(max_len_b))
+        self._generator: Any = task.build_generator([model], options)
+        self.length_limit: int = min(max_len_b, self._generator.max_len - 1)
 
     def __call__(self, sample: dict[str, Any]) -> list[list[Hypothesis]]:
         return [
@@ -64,7 +59,7 @@ class BeamSearch:
                 Hypothesis(each["text"], _score(each), len(each["tokens"]) > self.length_limit)
                 for each in hypotheses[: self.nbest]
             ]
-            for hypotheses in search(self._generator, [self.model], sample, self.model.codec)
+            for hypotheses in search(self._generator, [self.model], sample, cast(TextCodec, self.model.codec))
         ]
 
 
