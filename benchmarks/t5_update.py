@@ -8,6 +8,7 @@ on each batch. Time is process time on a CPU, and wall time on a GPU.
 """
 
 import argparse
+import logging
 import time
 from pathlib import Path
 
@@ -32,6 +33,7 @@ def main():
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--autocast-bf16", action="store_true")
     args = parser.parse_args()
+    logging.getLogger().setLevel(logging.WARNING)
     device, manifest = torch.device(args.device), Manifest.load(args.data)
 
     ours = GraphT5Model(GraphT5Config(t5_model=args.t5_model), manifest)

@@ -122,7 +122,7 @@ class Pieces:
         if symbols := missing - set("".join(found)) - self._reported:
             self._reported |= symbols
             logger.warning(
-                "T5 has no piece for %s: it is spelled in bytes, which a model writes only as far as training taught it",
+                "T5 has no piece for %s: it is spelled in bytes, which a model writes only if training taught it to",
                 ", ".join(map(repr, sorted(symbols))),
             )
         return found

@@ -43,7 +43,7 @@ class GraphT5Config(FairseqDataclass):
     max_source_pieces: int = option(1024, "the longest linearised graph that is accepted")
     dropout: float = option(0.1, "T5's dropout")
     path_bias: str = option("labels", "what attention learns of a path", choices=("labels", "directions", "none"))
-    path_bias_scale: float = option(4.0, "multiplies the path bias, and so the speed at which it is learnt")
+    path_bias_scale: float = option(1.0, "multiplies the path bias, and so the speed at which it is learnt")
     relation_dim: int = option(64, "size of an edge label's vector, and units of the path GRU in each direction")
     edge_unk_rate: float = option(0.25, "share of edge labels that the path bias reads as unknown in training")
     lora_rank: int = option(0, "train LoRA adapters of this rank and the path bias only; 0 trains everything")

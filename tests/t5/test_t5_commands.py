@@ -84,6 +84,7 @@ def test_training_refuses_at_once(trained, tmp_path, flags, message):
 
 
 def test_the_plugin_does_not_import_the_extra():
-    # fairseq itself imports transformers wherever it is installed.
-    code = "import sys; sys.modules.update(transformers=None, tokenizers=None, peft=None); import fairseq_graph.plugin"
-    subprocess.run([sys.executable, "-c", code], check=True)
+    code = "import sys, fairseq_graph.plugin; print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "fairseq_graph.models.graph_t5" in modules
+    assert {"transformers", "tokenizers", "peft"}.isdisjoint(modules)

@@ -27,7 +27,7 @@ def line_batch(model, *lines):
 
 def with_random_bias(model):
     torch.manual_seed(0)
-    torch.nn.init.normal_(model.encoder.path_bias.weight, std=0.05)
+    torch.nn.init.normal_(model.encoder.path_bias.weight, std=0.2)
     return model
 
 
@@ -57,7 +57,7 @@ def test_before_training_the_logits_are_those_of_transformers(build, toy_data, r
 
 @torch.no_grad()
 def test_the_bias_is_a_function_of_the_path_and_the_kinds(build, toy_data):
-    model = with_random_bias(build(toy_data))
+    model = with_random_bias(build(toy_data, path_bias_scale=2.0))
     graphs = stored_batch(model, toy_data, 2)["net_input"]["graphs"]
     module = model.encoder.path_bias
     bias, (vectors, index) = module(graphs), module.relations(graphs["paths"])
@@ -67,7 +67,7 @@ def test_the_bias_is_a_function_of_the_path_and_the_kinds(build, toy_data):
             for j in range(0, len(anchors), 3):
                 path = vectors[index[row, anchors[i], anchors[j]]]
                 path = (path - path.mean()) / (path.var(correction=0) + 1e-5).sqrt()
-                expected = module.scale * weight[kinds[i], kinds[j]] @ path
+                expected = 2 * weight[kinds[i], kinds[j]] @ path
                 torch.testing.assert_close(bias[:, row, :, i, j], expected, atol=1e-4, rtol=1e-4)
 
 
