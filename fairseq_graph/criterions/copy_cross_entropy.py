@@ -14,6 +14,7 @@ from torch import Tensor
 from fairseq_graph.data.vocabulary import EOS, PAD
 from fairseq_graph.errors import UserError
 from fairseq_graph.models.config import option
+from fairseq_graph.models.decoder import CopyDecoder
 
 __all__ = ["CopyCrossEntropy"]
 
@@ -34,18 +35,12 @@ class CopyCrossEntropy(FairseqCriterion):
             raise UserError("--label-smoothing must be at least 0 and below 1")
         self.label_smoothing, self.sentence_avg = label_smoothing, sentence_avg
 
-    def forward(
-        self, model: Any, sample: dict[str, Any], reduce: bool = True
-    ) -> tuple[Tensor, int, dict[str, Any]]:
-        log_probs, target = model(**sample["net_input"])[0], sample["target"]
-        padding = target.eq(PAD)
-        loss = nll = -log_probs.gather(-1, target.unsqueeze(-1)).squeeze(-1).masked_fill(padding, 0).sum()
-        if self.label_smoothing > 0:
-            # The ids before EOS are the start and padding symbols, which are never generated.
-            uniform = (
-                -log_probs[..., EOS : model.decoder.generated_size].mean(-1).masked_fill(padding, 0).sum()
-            )
-            loss = (1 - self.label_smoothing) * nll + self.label_smoothing * uniform
+    def forward(self, model: Any, sample: dict[str, Any], reduce: bool = True) -> tuple[Tensor, int, dict[str, Any]]:
+        padding = sample["target"].eq(PAD)
+        scores, means = self._score(model, sample["net_input"], sample["target"].masked_fill(padding, EOS))
+        loss = nll = -scores.masked_fill(padding, 0).sum()
+        if means is not None:
+            loss = (1 - self.label_smoothing) * nll - self.label_smoothing * means.masked_fill(padding, 0).sum()
         sample_size = sample["nsentences"] if self.sentence_avg else sample["ntokens"]
         logged = {
             "loss": loss.detach(),
@@ -55,6 +50,16 @@ class CopyCrossEntropy(FairseqCriterion):
             "sample_size": sample_size,
         }
         return loss, sample_size, logged
+
+    def _score(self, model: Any, net_input: dict[str, Any], target: Tensor) -> tuple[Tensor, Tensor | None]:
+        """Return the log-probabilities of the targets and, with smoothing, the means over the generated words."""
+        # The ids before EOS are the start and padding symbols, which are never generated.
+        first = EOS if self.label_smoothing > 0 else None
+        if isinstance(model.decoder, CopyDecoder):
+            return model(**net_input, unmixed=True)[0].score(target, first)
+        log_probs = model(**net_input)[0]
+        means = None if first is None else log_probs[..., first : model.decoder.generated_size].mean(-1)
+        return log_probs.gather(-1, target.unsqueeze(-1)).squeeze(-1), means
 
     @classmethod
     def reduce_metrics(cls, logging_outputs: list[dict[str, Any]]) -> None:

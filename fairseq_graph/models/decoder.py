@@ -12,7 +12,7 @@ from fairseq_graph.data.manifest import CHARACTERS, TEXT, Manifest
 from fairseq_graph.data.vocabulary import BOS, PAD, UNK
 from fairseq_graph.models.config import DecoderConfig
 from fairseq_graph.models.encoder import word_embedding
-from fairseq_graph.modules.copy_head import CopyHead
+from fairseq_graph.modules.copy_head import CopyHead, Mixture
 
 __all__ = ["CopyDecoder"]
 
@@ -24,9 +24,7 @@ class CopyDecoder(FairseqIncrementalDecoder):
         vocabulary = manifest.vocabularies[TEXT]
         super().__init__(vocabulary)
         dim = config.decoder_embed_dim
-        self.embedding = word_embedding(
-            config, manifest, TEXT, embed_dim=config.token_embed_dim, output_dim=dim
-        )
+        self.embedding = word_embedding(config, manifest, TEXT, embed_dim=config.token_embed_dim, output_dim=dim)
         self.spellings: Tensor
         self.register_buffer(
             "spellings", spell(vocabulary.symbols, manifest.vocabularies[CHARACTERS]), persistent=False
@@ -57,13 +55,21 @@ class CopyDecoder(FairseqIncrementalDecoder):
         incremental_state: dict[str, Any] | None = None,
     ) -> tuple[Tensor, dict[str, Any]]:
         """Return log-probabilities [B, T, V + K], of the last step only during search, and the copy attention."""
+        mixture, attention = self.mixture(prev_output_tokens, encoder_out, incremental_state)
+        return mixture.log_probs(), {"attn": [attention]}
+
+    def mixture(
+        self,
+        prev_output_tokens: Tensor,
+        encoder_out: dict[str, Tensor],
+        incremental_state: dict[str, Any] | None = None,
+    ) -> tuple[Mixture, Tensor]:
+        """Return the unmixed parts of the output distribution, and the copy attention."""
         first_step = 0 if incremental_state is None else prev_output_tokens.size(1) - 1
         x = self._embed(prev_output_tokens[:, first_step:], encoder_out.get("slot_spellings"))
         states = self.states(x, first_step, encoder_out, incremental_state)
-        log_probs, attention = self.head(
-            states, encoder_out["states"], encoder_out["padding"], encoder_out, self.embedding.words.weight
-        )
-        return log_probs, {"attn": [attention]}
+        nodes, padding = encoder_out["states"], encoder_out["padding"]
+        return self.head(states, nodes, padding, encoder_out, self.embedding.words.weight)
 
     def max_positions(self) -> int:
         return MAX_TARGET_TOKENS + 1

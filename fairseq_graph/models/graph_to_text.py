@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+import torch
 from fairseq.models import FairseqEncoder
 from torch import Tensor
 
@@ -44,6 +45,7 @@ class _SearchEncoder(FairseqEncoder):
             "states": encoded.states,
             "padding": encoded.padding,
             "graph_vector": encoded.graph_vector,
+            "graph_numbers": torch.arange(len(src_tokens), device=src_tokens.device),
             **copying,
         }
 
@@ -65,6 +67,11 @@ class GraphToTextModel(TextModel):
     def build_encoder(cls, config: Any, manifest: Manifest) -> GraphEncoder:
         """Return the encoder."""
         raise NotImplementedError
+
+    def forward(self, prev_output_tokens: Tensor, unmixed: bool = False, **net_input: Any) -> Any:
+        """With `unmixed`, return a `Mixture` in place of the log-probabilities of all ids."""
+        decode = self.decoder.mixture if unmixed else self.decoder
+        return decode(prev_output_tokens, self.encoder(**net_input))
 
     def encode(self, net_input: Mapping[str, Any], inspect: bool = False) -> Encoded:
         return self.encoder.encode(net_input["src_tokens"], net_input["graphs"], inspect)

@@ -1,5 +1,6 @@
 """Cai and Lam's sequence decoder."""
 
+import math
 from typing import Any
 
 import torch
@@ -9,6 +10,7 @@ from fairseq_graph.data.manifest import Manifest
 from fairseq_graph.errors import UserError
 from fairseq_graph.models.config import DecoderConfig, check_heads
 from fairseq_graph.models.decoder import CopyDecoder
+from fairseq_graph.modules.dropout import Dropout
 from fairseq_graph.modules.embedding import linear, sinusoids
 from fairseq_graph.modules.transformer_layers import DecoderLayer
 
@@ -26,7 +28,7 @@ class TransformerCopyDecoder(CopyDecoder):
             raise UserError("--decoder-layers must be at least 2 for the Transformer decoder")
         self.token_in_query = config.decoder_query == "graph-and-token"
         self.input_norm = nn.LayerNorm(dim)
-        self.dropout = nn.Dropout(config.dropout)
+        self.dropout = Dropout(config.dropout)
         self.start = linear(config.encoder_embed_dim, dim)
         self.layers = nn.ModuleList(
             DecoderLayer(
@@ -47,11 +49,11 @@ class TransformerCopyDecoder(CopyDecoder):
         self, x: Tensor, first_step: int, encoder_out: dict[str, Tensor], cache: dict[str, Any] | None
     ) -> Tensor:
         steps = torch.arange(first_step, first_step + x.size(1), device=x.device)
-        x = self.dropout(self.input_norm(x + sinusoids(steps, x.size(2)).to(x.dtype))).transpose(
-            0, 1
-        )  # [T, B, D]
+        x = self.dropout(self.input_norm(x + sinusoids(steps, x.size(2)).to(x.dtype))).transpose(0, 1)  # [T, B, D]
         future = steps.unsqueeze(0) > steps.unsqueeze(1) if cache is None else None  # [T, T]
         nodes, padding = encoder_out["states"].transpose(0, 1), encoder_out["padding"]
+        if cache is not None and first_step == 0:
+            self._share_nodes(encoder_out["graph_numbers"])
         first, *others = self.layers
         x = first(x, None, future, nodes, padding, cache)
         tokens = self.token_norm(x)
@@ -60,3 +62,13 @@ class TransformerCopyDecoder(CopyDecoder):
         for layer in others:
             x = layer(x, tokens, future, nodes, padding, cache)
         return self.output_norm(x).transpose(0, 1)
+
+    def _share_nodes(self, graph_numbers: Tensor) -> None:
+        """Let the hypotheses of a graph share one cached copy of its keys and values.
+
+        The beam is read from the batch, because fairseq's `set_beam_size` hook is not called for a beam of 1.
+        """
+        beam = math.gcd(*graph_numbers.unique_consecutive(return_counts=True)[1].tolist())
+        for module in self.modules():
+            if isinstance(module, DecoderLayer):
+                module.node_attention.set_beam_size(beam)

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from fairseq_graph.errors import UserError
+from fairseq_graph.modules.dropout import Dropout
 from fairseq_graph.modules.relation_encoder import Relations
 from fairseq_graph.modules.relation_scores import relation_scores
 
@@ -17,7 +18,7 @@ __all__ = ["KERNELS", "RelationAttention"]
 KERNELS = ("auto", "torch", "triton")
 
 # Whether "auto" picks the fused kernel on CUDA. It may be true only while the GPU tests pass on a real GPU.
-TRITON_BY_DEFAULT = False
+TRITON_BY_DEFAULT = True
 
 
 @cache
@@ -54,7 +55,7 @@ class RelationAttention(nn.Module):
             raise UserError(f"the number of attention heads, {heads}, must divide the width, {embed_dim}")
         self.heads, self.terms, self.kernel = heads, "".join(sorted(set(terms))), kernel
         self.scale = (embed_dim // heads) ** -0.5
-        self.dropout = nn.Dropout(dropout)
+        self.dropout = Dropout(dropout)
         self.q_proj = nn.Linear(embed_dim, embed_dim, bias=False)
         self.k_proj = nn.Linear(embed_dim, embed_dim, bias=False)
         self.v_proj = nn.Linear(embed_dim, embed_dim)

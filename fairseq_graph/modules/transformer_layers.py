@@ -6,6 +6,7 @@ from typing import Any
 from fairseq.modules import MultiheadAttention
 from torch import Tensor, nn
 
+from fairseq_graph.modules.dropout import Dropout
 from fairseq_graph.modules.embedding import linear
 from fairseq_graph.modules.relation_attention import RelationAttention
 from fairseq_graph.modules.relation_encoder import Relations
@@ -20,7 +21,7 @@ class Residual(nn.Module):
         super().__init__()
         self.pre_norm = pre_norm
         self.norm = nn.LayerNorm(dim)
-        self.dropout = nn.Dropout(dropout)
+        self.dropout = Dropout(dropout)
 
     def enter(self, x: Tensor) -> Tensor:
         """Return the sublayer's input."""
@@ -50,9 +51,7 @@ class FeedForward(nn.Module):
 class RelationLayer(nn.Module):
     """One block of the graph encoder."""
 
-    def __init__(
-        self, attention: RelationAttention, dim: int, ffn_dim: int, *, dropout: float, pre_norm: bool
-    ) -> None:
+    def __init__(self, attention: RelationAttention, dim: int, ffn_dim: int, *, dropout: float, pre_norm: bool) -> None:
         super().__init__()
         self.attention = attention
         self.residual = Residual(dim, dropout=dropout, pre_norm=pre_norm)
@@ -62,9 +61,7 @@ class RelationLayer(nn.Module):
         self, x: Tensor, relations: Relations | None, padding: Tensor, need_weights: bool = False
     ) -> tuple[Tensor, Tensor | None]:
         """Map states [B, N, D] to new states, and to attention weights [B, H, N, N] if asked."""
-        update, weights = self.attention(
-            self.residual.enter(x), relations, padding, need_weights=need_weights
-        )
+        update, weights = self.attention(self.residual.enter(x), relations, padding, need_weights=need_weights)
         return self.feed_forward(self.residual.leave(x, update)), weights
 
 
