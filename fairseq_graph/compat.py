@@ -9,12 +9,20 @@ from typing import Any
 
 import numpy as np
 import torch
-from fairseq import options
+from fairseq import options, utils
 from fairseq.distributed import utils as distributed_utils
 
 from fairseq_graph.errors import UserError
 
-__all__ = ["allow_checkpoint_types", "extend_preprocess", "quieten_warnings", "repair_broadcast", "report_user_errors"]
+__all__ = [
+    "allow_checkpoint_types",
+    "avoid_cudnn_attention",
+    "extend_preprocess",
+    "quieten_warnings",
+    "repair_broadcast",
+    "repair_gradient_norm",
+    "report_user_errors",
+]
 
 _STOCK_REFUSALS = ("--", "Must specify", "Model file not found")
 
@@ -27,9 +35,15 @@ def allow_checkpoint_types() -> None:
     torch.serialization.add_safe_globals(allowed)
 
 
+def avoid_cudnn_attention() -> None:
+    """Keep torch from choosing cuDNN's attention, which plans anew for each shape. Our batches all differ."""
+    torch.backends.cuda.enable_cudnn_sdp(False)
+
+
 def quieten_warnings() -> None:
     """Hide what hydra and torch say about fairseq's use of them, which a user cannot act on."""
     warnings.filterwarnings("ignore", module=r"hydra\.")
+    warnings.filterwarnings("ignore", message=r"\s*'config' is validated against ConfigStore")
     warnings.filterwarnings("ignore", message=r".*torch\.cuda\.amp\.\w+\(.*is deprecated")
     warnings.filterwarnings("ignore", message="'pin_memory' argument is set as true")
 
@@ -43,6 +57,17 @@ def repair_broadcast() -> None:
         return box[0]
 
     distributed_utils._broadcast_object_slow = broadcast
+
+
+def repair_gradient_norm() -> None:
+    """Let --cpu clip gradients on a machine with a GPU, to which fairseq would move their norm."""
+
+    def total_norm(gradients: list[torch.Tensor]) -> torch.Tensor:
+        return torch.linalg.vector_norm(torch.stack(torch._foreach_norm(gradients, 2, dtype=torch.float32)))
+
+    # This is the hook for NVIDIA's apex, and as fast: fairseq's own loop launches a kernel for each tensor.
+    utils.multi_tensor_l2norm_available = True
+    utils.multi_tensor_total_norm = total_norm
 
 
 def extend_preprocess(

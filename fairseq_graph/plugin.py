@@ -8,6 +8,7 @@ import fairseq_graph.models.graph_transformer
 import fairseq_graph.models.latent_graph
 import fairseq_graph.models.lisa
 import fairseq_graph.models.predicate_labeller
+import fairseq_graph.optimizer
 import fairseq_graph.tasks.graph2seq
 import fairseq_graph.tasks.graph_srl  # noqa: F401
 from fairseq_graph import compat
@@ -16,7 +17,9 @@ from fairseq_graph.tasks import preprocess
 __all__: list[str] = []
 
 compat.allow_checkpoint_types()
+compat.avoid_cudnn_attention()
 compat.quieten_warnings()
 compat.repair_broadcast()
+compat.repair_gradient_norm()
 compat.report_user_errors()
 compat.extend_preprocess(preprocess.add_arguments, preprocess.dispatch)

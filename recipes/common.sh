@@ -60,10 +60,10 @@ run_helper() {
 
 # linear_schedule RATE UPDATES: the flags for Adam with a linear rise and fall, and five validations.
 linear_schedule() {
-  echo --optimizer adam --adam-betas 0.9,0.98 --weight-decay 0.01 --clip-norm 1 --label-smoothing 0.1 \
+  echo --optimizer fused_adam --adam-betas 0.9,0.98 --weight-decay 0.01 --clip-norm 1 --label-smoothing 0.1 \
     --lr "$1" --lr-scheduler polynomial_decay --warmup-updates $(($2 / 10)) --total-num-update "$2" \
-    --max-update "$2" --save-interval-updates $((($2 + 4) / 5)) --keep-interval-updates 1 \
-    --validate-interval 100000 --save-interval 100000 --no-epoch-checkpoints
+    --max-update "$2" --save-interval-updates $((($2 + 4) / 5)) --validate-interval-updates $((($2 + 4) / 5)) \
+    --keep-interval-updates 1 --validate-interval 100000 --save-interval 100000 --no-epoch-checkpoints
 }
 
 # Sizes for some tens of thousands of examples, under the names that fairseq's Transformer shares.

@@ -46,7 +46,7 @@ read -ra SCORE_FLAGS <<<"${SCORE:-}"
 every=$(((UPDATES + 4) / 5))
 TRAIN=(
   --criterion copy_cross_entropy --label-smoothing 0.1 --dropout 0.1 --unk-rate 0.05 --seed 1
-  --optimizer adam --adam-betas '(0.9, 0.98)' --lr "${LR:-0.002}" --clip-norm 1 --batch-size "$BATCH"
+  --optimizer fused_adam --adam-betas '(0.9, 0.98)' --lr "${LR:-0.002}" --clip-norm 1 --batch-size "$BATCH"
   --lr-scheduler polynomial_decay --warmup-updates $((UPDATES / 10))
   --total-num-update "$UPDATES" --max-update "$UPDATES"
   --save-interval-updates "$every" --keep-interval-updates 1 --no-epoch-checkpoints

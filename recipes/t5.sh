@@ -7,7 +7,7 @@ fine_tune_t5() {
   local work=$1 split
   shift
   train_model "$work/bin" "$work" "${TASK[@]}" --arch graph_t5 --t5-model "${T5_MODEL:-google-t5/t5-small}" \
-    --criterion copy_cross_entropy --label-smoothing 0.1 --optimizer adam --clip-norm 1 --lr-scheduler cosine \
+    --criterion copy_cross_entropy --label-smoothing 0.1 --optimizer fused_adam --clip-norm 1 --lr-scheduler cosine \
     --eval-bleu --eval-bleu-lowercase --eval-bleu-args '{"beam": 2, "max_len_b": 120}' \
     --best-checkpoint-metric bleu --maximize-best-checkpoint-metric --no-epoch-checkpoints \
     --batch-size-valid 256 --max-tokens-valid 24000 "$@"

@@ -14,8 +14,7 @@ fairseq-preprocess "${TASK[@]}" --graph-format webnlg --destdir "$work/bin" --wo
   --levi --case truecase --bpe-joint --bpe-merges "${MERGES:-4000}"
 
 train_model "$work/bin" "$work" "${TASK[@]}" "${MEDIUM_GRAPH_TRANSFORMER[@]}" "${MEDIUM_SIZES[@]}" \
-  --dropout 0.2 --unk-rate 0.15 --batch-size 128 --max-tokens 400000 $(linear_schedule 0.002 "$updates") \
-  --eval-bleu --eval-bleu-lowercase --eval-bleu-args '{"beam": 1, "max_len_b": 100}' "$@"
+  --dropout 0.2 --unk-rate 0.15 --batch-size 128 --max-tokens 400000 $(linear_schedule 0.002 "$updates") "$@"
 
 for split in valid test; do
   write_outputs "$work/bin" "$work" $split "${TASK[@]}" --path "$work/checkpoints/checkpoint_last.pt" \

@@ -30,6 +30,8 @@ logger = logging.getLogger(__name__)
 class GraphTaskConfig(FairseqDataclass):
     data: str = option("", "the folder that fairseq-preprocess wrote")
     autocast_bf16: bool = option(False, "compute in bfloat16 where that is safe; the weights stay float32")
+    # fairseq would keep each epoch's workers, which the next epoch's then inherit and fail to shut down.
+    persistent_workers: bool = option(False, "keep data workers alive after their epoch")
     bf16: bool = II("common.bf16")
 
 

@@ -36,6 +36,14 @@ def test_a_resumed_run_equals_an_unbroken_one(toy_data, unbroken, tmp_path):
     assert_same_parameters(tmp_path, unbroken)
 
 
+def test_fused_adam_follows_fairseqs_adam_across_a_resume(toy_data, tmp_path):
+    shared = [*NOISY, "--weight-decay", 0.1, "--adam-betas", "(0.8, 0.9)", "--adam-eps", 1e-12]
+    stock = train(toy_data, tmp_path / "stock", *shared, "--max-update", 6)
+    for updates in (3, 6):
+        fused = train(toy_data, tmp_path / "fused", *shared, "--max-update", updates, "--optimizer", "fused_adam")
+    assert fused.logged("valid_loss") == pytest.approx(stock.logged("valid_loss"), abs=2e-3)
+
+
 def test_a_run_killed_in_mid_epoch_resumes_exactly(toy_data, unbroken, tmp_path):
     arguments = train_arguments(toy_data, tmp_path, *NOISY, "--max-update", 25, "--save-interval-updates", 3)
     running = Running("fairseq-train", *arguments)
@@ -49,7 +57,8 @@ def test_a_run_killed_in_mid_epoch_resumes_exactly(toy_data, unbroken, tmp_path)
 def test_spawned_data_workers_change_nothing(toy_data, unbroken, tmp_path):
     arguments = [*NOISY, "--max-update", 8, "--num-workers", 1, "--disable-validation"]
     train(toy_data, tmp_path, *arguments, env={"START_METHOD": "spawn"})
-    train(toy_data, tmp_path, *NOISY, "--max-update", 25, "--num-workers", 2)
+    forked = train(toy_data, tmp_path, *NOISY, "--max-update", 25, "--num-workers", 2)
+    assert "Traceback" not in forked.stderr
     assert_same_parameters(tmp_path, unbroken)
 
 
