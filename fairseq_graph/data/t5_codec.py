@@ -63,7 +63,7 @@ class T5Codec(TextCodec):
         return np.array([self._cost(items[index]) for index in range(len(items))], dtype=np.int64)
 
     def check(self, items: Sequence[Item], costs: np.ndarray) -> None:
-        for index in np.flatnonzero(costs > min(self.max_source_pieces, MAX_TARGET_PIECES)):
+        for index in np.flatnonzero(costs > min(self.max_source_pieces, MAX_TARGET_PIECES)).tolist():
             item = items[index]
             self._checked_table(item.example)
             self.encode(item.target or "", item.example)

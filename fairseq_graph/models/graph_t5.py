@@ -58,7 +58,7 @@ class GraphT5Model(TextModel):
         if config.relation_dim < 1:
             raise UserError("--relation-dim must be at least 1")
         import_extra("tokenizers")
-        weights = {}
+        weights: dict[str, torch.Tensor] = {}
         if config.t5_description:
             description = Description.unpack(config.t5_description)
         else:

@@ -14,7 +14,7 @@ RECORDS = [
     {"id": "g1", "triples": [["Dvořák", "swim", "port"]], "text": ["Dvořák is in the port."]},
     {"id": "g2", "triples": [["otter", "want", "北京"]], "text": ["the otter, {北京}."]},
 ]
-LINES = "".join(json.dumps(record) + "\n" for record in RECORDS)
+LINES = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in RECORDS)
 SENTENCES = [record["text"][0] for record in RECORDS]
 
 
@@ -27,8 +27,8 @@ def train(folder, t5, *flags, **options):
 def trained(tiny_t5, tmp_path_factory):
     """A folder with data, and a run that has learnt it. The T5 that it started from is gone."""
     folder = tmp_path_factory.mktemp("t5-run")
-    (folder / "train").write_text(LINES * 50)
-    (folder / "test").write_text(LINES)
+    (folder / "train").write_text(LINES * 50, encoding="utf-8")
+    (folder / "test").write_text(LINES, encoding="utf-8")
     splits = ["--trainpref", folder / "train", "--validpref", folder / "test", "--testpref", folder / "test"]
     commands.preprocess(folder / "bin", *splits, graph_format="jsonl")
     start = shutil.copytree(tiny_t5, folder / "t5")
@@ -41,6 +41,13 @@ def test_a_checkpoint_generates_offline_what_t5_cannot_spell(trained):
     checkpoint = trained / "run" / "checkpoint_last.pt"
     assert parameters(checkpoint)["encoder.path_bias.weight"].any()
     assert commands.generate(trained / "bin", checkpoint, "--max-len-b", 50).lines("D") == SENTENCES
+
+
+def test_an_ensemble_answers_lines_with_names_in_scripts_that_training_never_showed(trained):
+    checkpoint = trained / "run" / "checkpoint_last.pt"
+    options = {"command": "fairseq-interactive", "stdin": LINES.replace("Dvořák", "Dвořák")}
+    result = commands.generate(trained / "bin", f"{checkpoint}:{checkpoint}", "--max-len-b", 50, **options)
+    assert result.lines("D") == ["Dвořák is in the port.", SENTENCES[1]]
 
 
 def test_training_resumes_offline(trained, tmp_path):

@@ -145,6 +145,11 @@ def test_attention_is_reported_between_nodes(build, toy_data):
     torch.testing.assert_close(encoded.details["attention"][0, :, :, 1, 2], expected)
 
 
+def test_a_model_that_is_not_there_is_named(build, toy_data, tmp_path):
+    with pytest.raises(UserError, match=r"cannot load --t5-model .*absent: give the name of a model"):
+        build(toy_data, tmp_path / "absent")
+
+
 def test_float16_is_refused(build, toy_data):
     model = build(toy_data)
     with pytest.raises(UserError, match="--autocast-bf16"):
