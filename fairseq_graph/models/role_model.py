@@ -12,7 +12,9 @@ from fairseq_graph.data.example import Example
 from fairseq_graph.data.role_codec import Frame, RoleCodec, given_predicates
 from fairseq_graph.graph import Edge
 from fairseq_graph.models.base import GraphModel
+from fairseq_graph.models.base_encoder import mean_state
 from fairseq_graph.models.config import SMALL, TINY, EncoderConfig, option
+from fairseq_graph.models.encoder import Encoded
 
 __all__ = ["SMALL_ENCODER", "TINY_ENCODER", "Reading", "RoleConfig", "RoleModel", "Roles"]
 
@@ -73,6 +75,11 @@ class RoleModel(GraphModel):
         """Return the scores of every decision, given the gold predicates and the gold parse."""
         reading = self.read(src_tokens, graphs, given_parse=True)
         return {**reading.scores, "roles": self.score_roles(reading, frames)}
+
+    def encode(self, net_input: Mapping[str, Any], inspect: bool = False) -> Encoded:
+        """Return the last word states that depend on no predicate."""
+        states, padding, _ = self.read(net_input["src_tokens"], net_input["graphs"], given_parse=False)
+        return Encoded(states, padding, mean_state(states, padding))
 
     @torch.no_grad()
     def label(self, sample: Mapping[str, Any], *, find_predicates: bool, given_parse: bool = False) -> list[Roles]:
