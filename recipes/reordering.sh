@@ -34,13 +34,16 @@ run_model() {
       >"$work/preprocess.log" 2>&1 || { tail -n 1 "$work/preprocess.log" >&2; return 1; }
   [[ -f $work/curve.tsv ]] || train_model "$work/bin" "$work" "${TASK[@]}" "${TRAIN[@]}" |
     while read -r line; do echo "$1: ${line##* | }" >&2; done
+  # Greedy, because fairseq ends a search once --beam outputs have ended. Beside a model's one sure output, the rest
+  # of the beam is junk that ends early.
   write_outputs "$work/bin" "$work" test "${TASK[@]}" --path "$work/checkpoints/checkpoint_best.pt" \
-    --beam 4 --max-len-b 20 --batch-size 250
+    --beam 1 --max-len-b 20 --batch-size 250
 }
 
 [[ -f $OUT/train.ref ]] ||
   run_helper reordering_data.py "$OUT" --train "${TRAIN_SIZE:-25000}" --held-out "${TEST_SIZE:-1000}"
 in_parallel 2 run_model gcn no-edges
 [[ -f $OUT/gcn/test.hyp && -f $OUT/no-edges/test.hyp ]]
-run_helper reordering_gates.py "$OUT/gcn/bin" "$OUT/gcn/checkpoints" "$OUT"
+run_helper reordering_gates.py "$OUT/gcn/bin" "$OUT/gcn/checkpoints" "$OUT" 2>"$OUT/gates.log" ||
+  { tail -n 5 "$OUT/gates.log" >&2; exit 1; }
 fairseq-graph score "$OUT/gcn/test.hyp" "$OUT/test.ref" --compare "$OUT/no-edges/test.hyp" --no-meteor
