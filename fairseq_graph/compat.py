@@ -1,16 +1,16 @@
 """Every patch to fairseq or torch, each with its reason. There are none anywhere else."""
 
 import argparse
+import logging
 import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from types import ModuleType, TracebackType
 from typing import Any
 
 import numpy as np
 import torch
-from fairseq import options, utils
-from fairseq.distributed import utils as distributed_utils
 
 from fairseq_graph.errors import UserError
 
@@ -25,6 +25,27 @@ __all__ = [
 ]
 
 _STOCK_REFUSALS = ("--", "Must specify", "Model file not found")
+
+
+@contextmanager
+def _logging_kept() -> Iterator[None]:
+    """Importing fairseq gives the root logger a handler and turns it to DEBUG, which is the caller's choice."""
+    root, silent = logging.getLogger(), logging.NullHandler()
+    level = root.level
+    root.addHandler(silent)
+    disabled = root.manager.disable
+    logging.disable(max(disabled, logging.INFO))
+    try:
+        yield
+    finally:
+        logging.disable(disabled)
+        root.removeHandler(silent)
+        root.setLevel(level)
+
+
+with _logging_kept():
+    from fairseq import options, utils
+    from fairseq.distributed import utils as distributed_utils
 
 
 def allow_checkpoint_types() -> None:

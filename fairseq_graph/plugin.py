@@ -1,5 +1,9 @@
 """Importing this registers the tasks, models and criterions with fairseq, and applies the patches."""
 
+# First, because it loads fairseq with care.
+from fairseq_graph import compat
+
+# isort: split
 import fairseq_graph.criterions.copy_cross_entropy
 import fairseq_graph.criterions.role_cross_entropy
 import fairseq_graph.models.gcn
@@ -11,7 +15,6 @@ import fairseq_graph.models.predicate_labeller
 import fairseq_graph.optimizer
 import fairseq_graph.tasks.graph2seq
 import fairseq_graph.tasks.graph_srl  # noqa: F401
-from fairseq_graph import compat
 from fairseq_graph.tasks import preprocess
 
 __all__: list[str] = []
