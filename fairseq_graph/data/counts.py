@@ -24,7 +24,7 @@ class Counts:
 
     def __init__(self) -> None:
         self._counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        self._uncopied: Counter[str] = Counter()
+        self._copied: Counter[str] = Counter()
 
     def add(self, graph: Graph) -> None:
         """Count one transformed graph."""
@@ -38,28 +38,29 @@ class Counts:
         for reference in graph.text:
             tokens = split_tokens(reference)
             self._counts[TEXT].update(tokens)
-            self._uncopied.update(token for token in tokens if token not in copyable)
+            self._copied.update(filter(copyable.__contains__, tokens))
 
     def merge(self, other: "Counts") -> None:
         """Add the counts of another part of the corpus."""
         for name, counts in other._counts.items():
             self._counts[name].update(counts)
-        self._uncopied.update(other._uncopied)
+        self._copied.update(other._copied)
 
     def vocabularies(self, nodes: Cutoff, text: Cutoff) -> dict[str, Vocabulary]:
         """Return every vocabulary by name."""
-        characters: Counter[str] = Counter()
-        for word in (*self._counts[NODES], *self._counts[TEXT]):
-            characters.update(word)
-        return {name: Vocabulary.from_counts(counts) for name, counts in sorted(self._counts.items())} | {
+        characters = Counter("".join([*self._counts[NODES], *self._counts[TEXT]]))
+        own = {
             NODES: Vocabulary.from_counts(self._counts[NODES], threshold=nodes.threshold, limit=nodes.limit),
             TEXT: self._text_vocabulary(text),
             CHARACTERS: Vocabulary.from_counts(characters),
         }
+        counted = sorted(self._counts.items())
+        return {name: own[name] if name in own else Vocabulary.from_counts(counts) for name, counts in counted} | own
 
     def _text_vocabulary(self, cutoff: Cutoff) -> Vocabulary:
         """Words that often cannot be copied come first; other frequent words follow with count 0."""
-        vocabulary = Vocabulary.from_counts(self._uncopied, threshold=cutoff.threshold, limit=cutoff.limit)
+        uncopied = self._counts[TEXT] - self._copied
+        vocabulary = Vocabulary.from_counts(uncopied, threshold=cutoff.threshold, limit=cutoff.limit)
         frequent = Vocabulary.from_counts(self._counts[TEXT], threshold=cutoff.threshold)
         for word in frequent.symbols[SPECIAL_COUNT:]:
             if not 0 < cutoff.limit <= len(vocabulary):

@@ -1,10 +1,10 @@
 """An ordered map over worker processes that reads its input only as fast as it is used."""
 
-import multiprocessing
+import gc
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ProcessPoolExecutor
 from itertools import islice
-from multiprocessing.pool import AsyncResult
 from typing import Any, TypeVar
 
 __all__ = ["chunked", "ordered_map"]
@@ -25,23 +25,35 @@ def chunked(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
 def ordered_map(function: Callable[[Item], Result], items: Iterable[Item], workers: int) -> Iterator[Result]:
     """Like `Pool.imap`, which would read a whole corpus into its queue."""
     if workers <= 1:
-        yield from map(function, items)
+        yield from (_call_without_gc(function, item) for item in items)
         return
     # The function carries the vocabularies, so it is sent once and not with every item.
-    with multiprocessing.Pool(workers, _set_function, (function,)) as pool:
-        pending: deque[AsyncResult[Result]] = deque()
+    with ProcessPoolExecutor(workers, initializer=_set_function, initargs=(function,)) as pool:
+        pending: deque[Future[Result]] = deque()
         for item in items:
-            pending.append(pool.apply_async(_call_function, (item,)))
+            pending.append(pool.submit(_call_function, item))
             if len(pending) > 3 * workers:
-                yield pending.popleft().get()
-        for result in pending:
-            yield result.get()
+                yield pending.popleft().result()
+        for future in pending:
+            yield future.result()
+
+
+def _call_without_gc(function: Callable[[Item], Result], item: Item) -> Result:
+    """A chunk is thousands of tuples that die together. Collecting meanwhile would scan them, and all of torch."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        return function(item)
+    finally:
+        if enabled:
+            gc.enable()
 
 
 def _set_function(function: Callable[[Any], Any]) -> None:
     global _worker_function
     _worker_function = function
+    gc.freeze()  # A collection would make a forked worker copy its parent's pages.
 
 
 def _call_function(item: Any) -> Any:
-    return _worker_function(item)
+    return _call_without_gc(_worker_function, item)

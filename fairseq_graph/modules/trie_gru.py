@@ -1,7 +1,8 @@
 """A bidirectional GRU over the prefix and suffix tries of `collate_paths`.
 
-The recurrent product is taken once for each state that has children, not once for each child. Only it
-and those states are kept for the backward pass, which recomputes the gates in blocks that stay in cache.
+The recurrent product is taken once for each state that has children, not once for each child. Those states
+are kept for the backward pass, which recomputes the gates in blocks that stay in cache. A CPU recomputes the
+product too, which takes three times their memory; a GPU keeps it, to save launches.
 """
 
 from collections.abc import Iterator, Mapping
@@ -49,6 +50,14 @@ def _levels(paths: Mapping[str, Any]) -> Iterator[_Level]:
         row, parent = rows.stop, parent + len(parents)
 
 
+def _recurrent(previous: Tensor, weight: Tensor, bias: Tensor, level: _Level) -> Tensor:
+    """Return the recurrent half of the gates, for the parents of a level."""
+    recurrent = previous.new_empty(len(previous), weight.size(1))
+    for side, part in enumerate(level.directions):
+        torch.addmm(bias[side], previous[part], weight[side].T, out=recurrent[part])
+    return recurrent
+
+
 def _gates(step_gates: Tensor, recurrent: Tensor, inputs: Tensor, slots: Tensor) -> tuple[Tensor, Tensor]:
     """Return the reset, update and candidate values side by side, and the candidate's recurrent half."""
     hidden = recurrent.size(1) // 3
@@ -68,20 +77,18 @@ class _TrieGRU(torch.autograd.Function):
         ctx.levels, saved = list(_levels(paths)), []
         for level in ctx.levels:
             previous = states.index_select(0, level.parents)
-            recurrent = previous.new_empty(len(previous), 3 * hidden)
-            for side, part in enumerate(level.directions):
-                torch.addmm(bias[side], previous[part], weight[side].T, out=recurrent[part])
-            saved += [previous, recurrent]
+            recurrent = _recurrent(previous, weight, bias, level)
+            saved += [previous, None if recurrent.is_cpu else recurrent]
             for inputs, slots, result in row_blocks(3 * hidden, level.inputs, level.slots, states[level.rows]):
                 _, update, candidate = _gates(step_gates, recurrent, inputs, slots)[0].chunk(3, dim=1)
                 torch.lerp(candidate, previous.index_select(0, slots), update, out=result)
-        ctx.save_for_backward(step_gates, weight, *saved)
+        ctx.save_for_backward(step_gates, weight, bias, *saved)
         return vectors
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, grad_vectors: Tensor) -> tuple[Tensor | None, ...]:
-        step_gates, weight, *saved = ctx.saved_tensors
+        step_gates, weight, bias, *saved = ctx.saved_tensors
         hidden, dtype = weight.size(2), weight.dtype
         grad_states = grad_vectors.reshape(-1, hidden)
         # Thousands of states share a step, which is too many to add up in half precision.
@@ -91,6 +98,8 @@ class _TrieGRU(torch.autograd.Function):
         from_children = None
         for level in reversed(ctx.levels):
             recurrent, previous = saved.pop(), saved.pop()
+            if recurrent is None:
+                recurrent = _recurrent(previous, weight, bias, level)
             grad_level = grad_states[level.rows]
             if from_children is not None:
                 grad_level = grad_level.index_add(0, from_children[0] - level.rows.start, from_children[1])
