@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+import shlex
 import time
 import warnings
 from itertools import accumulate
@@ -15,11 +16,11 @@ from fairseq_cli import preprocess as preprocess_command
 
 from fairseq_graph.tasks.preprocess import dispatch
 
-GRAPH_MODEL = "--task graph2seq --criterion copy_cross_entropy".split()
-_TRAINING = (
+GRAPH_MODEL = shlex.split("--task graph2seq --criterion copy_cross_entropy")
+_TRAINING = shlex.split(
     "--cpu --distributed-world-size 1 --num-workers 0 --optimizer adam --adam-eps 1e-6 --weight-decay 1e-4"
     " --clip-norm 1 --lr 7e-4 --lr-scheduler inverse_sqrt --warmup-updates 4000 --required-batch-size-multiple 1"
-).split()
+)
 
 
 def argument_parser(description):
@@ -38,7 +39,7 @@ def preprocess(*flags):
 
 def preprocess_trees(trees, destination, *flags):
     """Binarize a deptree file as the split `train`, with the paper's vocabulary thresholds."""
-    fixed = "--task graph2seq --graph-format deptree --thresholdsrc 5 --thresholdtgt 5".split()
+    fixed = shlex.split("--task graph2seq --graph-format deptree --thresholdsrc 5 --thresholdtgt 5")
     preprocess(*fixed, "--trainpref", trees, "--destdir", destination, *flags)
 
 
