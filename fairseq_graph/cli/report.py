@@ -6,7 +6,7 @@ from pathlib import Path
 
 from fairseq_graph.cli.score import add_scoring_arguments, score_outputs
 from fairseq_graph.errors import UserError
-from fairseq_graph.evaluation.outputs import read_outputs
+from fairseq_graph.evaluation.outputs import aligned_outputs, read_outputs
 from fairseq_graph.evaluation.references import read_references
 from fairseq_graph.evaluation.report import System, render_report
 from fairseq_graph.evaluation.roles import ROLE_FORMATS
@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "systems",
         metavar="HYP",
         nargs="+",
-        help="outputs as FILE or NAME=FILE, the baseline first; *.jsonl is read as JSON lines",
+        help="outputs as FILE or NAME=FILE, the baseline first: text, or the lines of generate --json",
     )
     parser.add_argument("--graph-format", choices=list(FORMATS), required=True)
     parser.add_argument(
@@ -31,9 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=[],
         help="text files, each with one reference for every input (default: the graphs' own sentences)",
     )
-    parser.add_argument(
-        "--output", "-o", metavar="PAGE", default="report.html", help="(default: %(default)s)"
-    )
+    parser.add_argument("--output", "-o", metavar="PAGE", default="report.html", help="(default: %(default)s)")
     parser.add_argument(
         "--examples",
         type=int,
@@ -60,10 +58,8 @@ def run(args: argparse.Namespace) -> None:
         graph_format=args.graph_format,
         protocol=protocol,
     )
-    outputs = {name: read_outputs(path, references, protocol) for name, path in files.items()}
-    systems = [
-        System(name, own, score_outputs(own, references, protocol, args)) for name, own in outputs.items()
-    ]
+    outputs = {name: aligned_outputs(read_outputs(path), path, references, protocol) for name, path in files.items()}
+    systems = [System(name, own, score_outputs(own, references, protocol, args)) for name, own in outputs.items()]
     html = render_report(references, systems, examples=args.examples, samples=args.samples, seed=args.seed)
     page.parent.mkdir(parents=True, exist_ok=True)
     # JSON and file names can hold lone surrogates, which UTF-8 cannot.
@@ -76,9 +72,7 @@ def _name_systems(arguments: list[str]) -> dict[str, str]:
     stems = Counter(Path(argument).stem for argument in arguments)
     for argument in arguments:
         # Both halves may hold "=", as in lr=0.1=runs/lr=0.1/test.hyp, so find the split that names a file.
-        splits = [
-            (argument[:i], argument[i + 1 :]) for i, character in enumerate(argument) if character == "="
-        ]
+        splits = [(argument[:i], argument[i + 1 :]) for i, character in enumerate(argument) if character == "="]
         unnamed = (Path(argument).stem if stems[Path(argument).stem] == 1 else argument, argument)
         name, path = next((s for s in [unnamed, *splits] if Path(s[1]).exists()), (splits or [unnamed])[0])
         if not name or name in files:

@@ -2,10 +2,11 @@
 
 import argparse
 import json
+import os
 
 from fairseq_graph.evaluation import PROTOCOLS, Difference, Scores, paired_bootstrap, score
 from fairseq_graph.evaluation.metric import METRIC_TITLES
-from fairseq_graph.evaluation.outputs import Output, read_outputs
+from fairseq_graph.evaluation.outputs import Output, aligned_outputs, read_outputs
 from fairseq_graph.evaluation.references import References, read_references
 from fairseq_graph.evaluation.roles import ROLE_FORMATS
 from fairseq_graph.formats import FORMATS
@@ -14,14 +15,18 @@ __all__ = ["add_arguments", "add_scoring_arguments", "run", "score_outputs"]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("outputs", metavar="HYP", help="one output a line, or JSON lines if named *.jsonl")
+    parser.add_argument("outputs", metavar="HYP", help="one output a line, or the lines of generate --json")
     parser.add_argument(
         "references",
         metavar="REFS",
         nargs="+",
         help="text files, each with one reference for every input; with --graph-format, graph files in order",
     )
-    parser.add_argument("--graph-format", choices=list(FORMATS), help="take the references from graphs")
+    parser.add_argument(
+        "--graph-format",
+        choices=list(FORMATS),
+        help="take the references from graphs (default: webnlg for *.xml or a folder)",
+    )
     parser.add_argument("--compare", metavar="OTHER_HYP", help="test the gap to another system's outputs")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     add_scoring_arguments(parser)
@@ -38,15 +43,11 @@ def add_scoring_arguments(parser: argparse.ArgumentParser) -> None:
         "--language", default="de", help="the Moses rules of --protocol translation (default: %(default)s)"
     )
     parser.add_argument("--no-meteor", dest="meteor", action="store_false", help="leave METEOR out")
-    parser.add_argument(
-        "--samples", type=int, default=1000, help="bootstrap resamples (default: %(default)s)"
-    )
+    parser.add_argument("--samples", type=int, default=1000, help="bootstrap resamples (default: %(default)s)")
     parser.add_argument("--seed", type=int, default=1, help="the bootstrap's seed (default: %(default)s)")
 
 
-def score_outputs(
-    outputs: list[Output], references: References, protocol: str, args: argparse.Namespace
-) -> Scores:
+def score_outputs(outputs: list[Output], references: References, protocol: str, args: argparse.Namespace) -> Scores:
     """Score one system as the shared options ask."""
     return score(
         [output.text for output in outputs],
@@ -60,18 +61,19 @@ def score_outputs(
 
 def run(args: argparse.Namespace) -> None:
     protocol = args.protocol or ("roles" if args.graph_format in ROLE_FORMATS else "default")
-    graph_format = args.graph_format
-    if graph_format is None and protocol == "webnlg2017" and args.references[0].lower().endswith(".xml"):
-        graph_format = "webnlg"
-    if graph_format in (None, "text"):
-        references = read_references(text_files=args.references, protocol=protocol)
-    else:
-        references = read_references(
-            graph_files=args.references, graph_format=graph_format, protocol=protocol
-        )
-
+    is_webnlg = args.references[0].lower().endswith(".xml") or os.path.isdir(args.references[0])
+    graph_format = args.graph_format or ("webnlg" if is_webnlg else "")
     paths = [args.outputs] if args.compare is None else [args.outputs, args.compare]
-    systems = [read_outputs(path, references, protocol) for path in paths]
+    files = [read_outputs(path) for path in paths]
+    as_text = graph_format in ("", "text")
+    references = read_references(
+        text_files=args.references if as_text else (),
+        graph_files=() if as_text else args.references,
+        graph_format=graph_format,
+        protocol=protocol,
+        outputs=min(map(len, files)),
+    )
+    systems = [aligned_outputs(own, path, references, protocol) for own, path in zip(files, paths, strict=True)]
     scores, *others = (score_outputs(outputs, references, protocol, args) for outputs in systems)
     record, table = scores.to_dict(), _score_table(scores)
     for other in others:
