@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 
 from fairseq_graph.errors import UserError
+from fairseq_graph.formats.checks import BLANK_LABEL
 from fairseq_graph.graph.value import Graph
 from fairseq_graph.transforms.base import Corpus, Transform
 from fairseq_graph.transforms.mentions import kind_of, replace_mentions
@@ -48,7 +49,8 @@ class Anonymize(Transform):
         placeholders: dict[tuple[str, str], str] = {}
         counts: Counter[str] = Counter()
         for node, kind, parts in sorted(_entities(graph)):
-            value = " ".join(unescape(graph.nodes[part]) for part in parts)
+            words = [unescape(graph.nodes[part]) for part in parts]
+            value = " ".join(word for word in words if word != BLANK_LABEL) or BLANK_LABEL
             if (kind, value) not in placeholders:
                 counts[kind] += 1
                 placeholders[kind, value] = f"<{kind}_{counts[kind]}>"

@@ -1,7 +1,7 @@
 """Find a graph's names and numbers in its sentence, by their spelling alone."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import accumulate
+from itertools import accumulate, takewhile
 from typing import NamedTuple
 
 from fairseq_graph.transforms.moses import join_tokens
@@ -70,13 +70,17 @@ class _Sentence:
     def find_loosely(self, name: str) -> Iterator[tuple[int, int]]:
         """Ignore case, spaces and punctuation, and let a name of some length begin or end a longer word."""
         kept = [i for i, char in enumerate(self.text) if char.isalnum()]
-        letters = _letters(name)
+        letters, compact = _letters(name), "".join(name.split())
+        opening = "".join(takewhile(lambda char: not char.isalnum(), compact))
+        closing = "".join(takewhile(lambda char: not char.isalnum(), reversed(compact)))[::-1]
         for first, after in _occurrences(letters, _letters(self.text)):
             start, end = kept[first], kept[after - 1] + 1
             edges = self.is_edge(start, "name") + self.is_edge(end, "name")
             distinctive = len(letters) >= (6 if self.text[start:end].islower() else 3)
             if edges == 2 or (edges == 1 and distinctive):
-                yield start, end
+                # The dot of `D.C.` comes back with the name, so it must not stay in the text too.
+                start -= len(opening) * self.text.endswith(opening, 0, start)
+                yield start, end + len(closing) * self.text.startswith(closing, end)
 
     def is_edge(self, at: int, kind: str) -> bool:
         """Whether a mention may begin or end here: `Ras` may in `Ras-bound`, but 1 may not in `1.5`."""

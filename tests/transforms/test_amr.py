@@ -89,3 +89,16 @@ def test_placeholders_never_leak(fit, amr, tokens, text):
 def test_only_amr_can_be_anonymised(fit):
     with pytest.raises(UserError, match="--anonymize needs AMR"):
         fit([Graph(("Quill",), text=("Quill.",))], anonymize=True, graph_format="webnlg")
+
+
+@pytest.mark.parametrize(
+    ("operands", "sentence", "restored"),
+    [
+        (':op1 "Quill," :op2 "D.C."', "Quill D.C. is far.", "Quill, D.C. is far."),
+        (':op1 "(Kelp)" :op2 "Bay!"', "See (KELP) bay! today.", "See (Kelp) Bay! today."),
+        (':op1 "Ada" :op2 ""', "Ada is far.", "Ada is far."),
+    ],
+)
+def test_a_restored_name_gains_no_stray_punctuation(fit, round_trip, amr, operands, sentence, restored):
+    graph = amr(f"(c / city :name (n / name {operands}))", sentence)
+    assert round_trip(fit([graph], anonymize=True), graph) == restored
