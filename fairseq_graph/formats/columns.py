@@ -85,7 +85,10 @@ class Sentence:
                     continue
                 if line[0] == "#":
                     if match := _FIELD.match(line):
-                        fields[match[1] or match[2]] = match[3].strip()
+                        key, value = match[1] or match[2], match[3].strip()
+                        if fields.get(key, value) != value:
+                            warn(f"{raw.at(offset)}: the sentence has a second '# {key}', which replaces the first")
+                        fields[key] = value
                     continue
                 row = line.split("\t") if "\t" in line else _split_at_spaces(line, width)
                 if _RANGE_OR_EMPTY_NODE.fullmatch(row[0].strip()):

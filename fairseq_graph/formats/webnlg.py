@@ -33,13 +33,29 @@ def _split(path: FilePath) -> Iterator[RawRecord]:
     if os.fspath(path) == "-" or not os.path.isdir(path):
         yield from _entries(path)
         return
-    for file in sorted(Path(path).rglob("*.[xX][mM][lL]")):
-        if file.is_file() and not any(part.startswith(".") for part in file.relative_to(path).parts):
-            raw = None
-            for raw in _entries(file):
-                yield raw
-            if raw is None:
-                logger.warning("%s: the file has no <entry>", file)
+    for file in _xml_files(Path(path), set()):
+        raw = None
+        for raw in _entries(file):
+            yield raw
+        if raw is None:
+            logger.warning("%s: the file has no <entry>", file)
+
+
+def _xml_files(folder: Path, visited: set[Path]) -> Iterator[Path]:
+    """`rglob` would pass over linked and unreadable folders without a word."""
+    visited.add(folder.resolve())
+    try:
+        paths = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+    except OSError as error:
+        raise InputError(f"cannot be read: {error.strerror}", Location(str(folder))) from None
+    for path in paths:
+        if path.is_dir():
+            if path.resolve() not in visited:
+                yield from _xml_files(path, visited)
+        elif path.suffix.lower() == ".xml":
+            yield path
+        elif not path.exists():
+            logger.warning("%s: the link leads nowhere", path)
 
 
 def _pieces(path: FilePath) -> Iterator[tuple[int, str, bool]]:

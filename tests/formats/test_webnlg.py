@@ -76,3 +76,15 @@ def test_a_fault_spares_its_neighbours(read, bad, line, cause):
 def test_faults_of_the_whole_file_are_never_skipped(read, text, cause):
     with pytest.raises(InputError, match=cause):
         read(text, "webnlg", skip_invalid=True)
+
+
+def test_linked_folders_are_read_once_and_a_broken_link_is_reported(tmp_path):
+    for name in ("corpus", "elsewhere"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "1.xml").write_text(document(entry(name)))
+    (tmp_path / "corpus" / "linked").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "corpus" / "loop").symlink_to(tmp_path / "corpus")
+    assert [graph.id for graph in read_graphs(tmp_path / "corpus", "webnlg")] == ["corpus", "elsewhere"]
+    (tmp_path / "corpus" / "2.xml").symlink_to(tmp_path / "absent")
+    with pytest.raises(InputError, match="2.xml: cannot be read"):
+        list(read_graphs(tmp_path / "corpus", "webnlg"))

@@ -170,3 +170,8 @@ def test_wrong_number_of_argument_columns(read, layout, cells, count):
 def test_plain_conllu_is_not_taken_for_roles(read):
     with pytest.raises(InputError, match="no roleset column"):
         read(table("1 Hi hi _ UH _ 0 root _ SpaceAfter=No"), "propositions")
+
+
+def test_a_second_text_does_not_replace_the_first_silently(read, caplog):
+    [graph] = read("# text = one\n# text = two\n1\ttwo\t_\t_\t_\t_\t0\troot\t_\t_\n", "conllu")
+    assert graph.text == ("two",) and "line 2 (record 1): the sentence has a second '# text'" in caplog.text
