@@ -7,12 +7,13 @@ import numpy as np
 import torch
 from fairseq.data import FairseqDataset, data_utils
 from torch import Tensor
+from torch.utils.data import ConcatDataset
 
 from fairseq_graph.data.codec import Codec, Item
 from fairseq_graph.data.graph_batch import pad
 from fairseq_graph.data.store import Store
 
-__all__ = ["GraphDataset", "LineDataset", "batch_by_cost"]
+__all__ = ["CombinedDataset", "GraphDataset", "LineDataset", "batch_by_cost"]
 
 
 def batch_by_cost(
@@ -62,13 +63,13 @@ class GraphDataset(_CostedDataset):
     """A stored split.
 
     For training it has an item for each reference, and none for a skipped record. Otherwise item i is
-    record i, with its first reference.
+    record i, with its first reference, unless `keep_skipped` is off.
     """
 
-    def __init__(self, store: Store, codec: Codec, *, training: bool) -> None:
+    def __init__(self, store: Store, codec: Codec, *, training: bool, keep_skipped: bool = True) -> None:
         self.store, self.codec, self.training = store, codec, training
         counts = store.reference_counts
-        repeats = np.maximum(counts, 1) * ~store.skipped if training else np.ones_like(counts)
+        repeats = np.maximum(counts, 1) * ~store.skipped if training else (keep_skipped | ~store.skipped).astype(int)
         self._records = np.repeat(np.arange(len(store)), repeats)
         self._references = np.arange(len(self._records)) - (np.cumsum(repeats) - repeats)[self._records]
         # A record with no reference points past the end, at the added length of the bare end symbol.
@@ -94,6 +95,21 @@ class GraphDataset(_CostedDataset):
     def can_reuse_epoch_itr_across_epochs(self) -> bool:
         # A reused iterator keeps the batches of the epoch that the run began in, so resuming would change them.
         return not self.training
+
+
+class CombinedDataset(_CostedDataset):
+    """Several validation splits as one."""
+
+    def __init__(self, parts: Sequence[GraphDataset]) -> None:
+        self.collater = parts[0].collater
+        self.costs = np.concatenate([part.costs for part in parts])
+        self._items = ConcatDataset[Item](parts)
+
+    def __getitem__(self, index: int) -> Item:
+        return self._items[index]._replace(id=int(index))
+
+    def ordered_indices(self) -> np.ndarray:
+        return np.argsort(self.costs, kind="stable")
 
 
 class LineDataset(_CostedDataset):

@@ -20,6 +20,7 @@ __all__ = [
     "check_version",
     "edge_set_name",
     "feature_name",
+    "has_manifest",
 ]
 
 MANIFEST_FILE = "manifest.json"
@@ -44,6 +45,15 @@ def check_version(found: int, supported: int, what: str) -> None:
         raise UserError(
             f"{what} has format version {found}, and this release reads up to {supported}: upgrade fairseq-graph"
         )
+
+
+def has_manifest(folder: Path) -> bool:
+    """Tell whether the folder has a manifest, even a damaged one, and not another program's file of that name."""
+    path = folder / MANIFEST_FILE
+    try:
+        return path.is_file() and "fingerprint" in json.loads(path.read_bytes())
+    except (ValueError, TypeError):
+        return True
 
 
 @dataclass(frozen=True)

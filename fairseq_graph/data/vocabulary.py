@@ -46,7 +46,7 @@ class Vocabulary(Dictionary):
         for number, line in enumerate(read_lines(path), 1):
             if not line.strip():
                 continue
-            symbol, _, count = line.rstrip().rpartition(" ")
+            symbol, _, count = line.rstrip().removesuffix(" #fairseq:overwrite").rpartition(" ")
             if not symbol or not count.isdecimal():
                 raise InputError("expected a symbol, a space and a count", Location(str(path), number))
             vocabulary.add_symbol(_ESCAPE.sub(lambda match: chr(int(match[1], 16)), symbol), int(count))

@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import dataclass
+from itertools import count, takewhile
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -13,7 +14,7 @@ from omegaconf import II, OmegaConf
 
 from fairseq_graph.data.bert_cache import fill_cache
 from fairseq_graph.data.codec import Codec
-from fairseq_graph.data.dataset import GraphDataset
+from fairseq_graph.data.dataset import CombinedDataset, GraphDataset
 from fairseq_graph.data.manifest import Manifest
 from fairseq_graph.data.store import Store, store_path
 from fairseq_graph.errors import UserError
@@ -89,6 +90,18 @@ class GraphTask(FairseqTask):
         return False
 
     def load_dataset(self, split: str, combine: bool = False, task_cfg: Any = None, **kwargs: Any) -> None:
+        # Nothing names the purpose of a split, but only the trainer passes `data_selector`, and only
+        # fairseq-generate passes a saved config and no epoch.
+        training = "data_selector" in kwargs
+        generating = task_cfg is not None and "epoch" not in kwargs
+        names = [split]
+        if combine and not training:
+            numbered = (f"{split}{number}" for number in count(1))
+            names += takewhile(lambda name: store_path(Path(self.cfg.data), name).is_file(), numbered)
+        parts = [self._load(name, training=training, generating=generating) for name in names]
+        self.datasets[split] = parts[0] if len(parts) == 1 else CombinedDataset(parts)
+
+    def _load(self, split: str, *, training: bool, generating: bool) -> GraphDataset:
         path = store_path(Path(self.cfg.data), split)
         if not path.is_file():
             present = ", ".join(sorted(file.stem for file in path.parent.glob(f"*{path.suffix}"))) or "none"
@@ -96,15 +109,14 @@ class GraphTask(FairseqTask):
         store = Store(path, self.manifest.fingerprint)
         if self.codec.needs.paths and not store.has_paths:
             raise UserError(f"the model reads paths, and {path} has none: preprocess it without --no-paths")
-        # Nothing names the purpose of a split, but only the trainer passes `data_selector`, and only the
-        # commands that start from a checkpoint pass `task_cfg`.
-        training = "data_selector" in kwargs
-        if self.needs_text and task_cfg is None and not (store.reference_counts | store.skipped).all():
+        if self.needs_text and not generating and not (store.reference_counts | store.skipped).all():
             raise UserError(f"{path} has graphs with no sentence, so it can only be used to generate")
         for bert in self.codec.needs.berts:
             fill_cache(bert, store)
-        self.datasets[split] = GraphDataset(store, self.codec, training=training)
-        logger.info("loaded %d examples from %s", len(self.datasets[split]), path)
+        # A skipped record keeps outputs aligned, but has no place in a loss or a validation score.
+        dataset = GraphDataset(store, self.codec, training=training, keep_skipped=generating)
+        logger.info("loaded %d examples from %s", len(dataset), path)
+        return dataset
 
     def autocast(self, model: torch.nn.Module) -> Any:
         """Return a context for the forward pass, which also serves as a decorator."""
