@@ -1,7 +1,10 @@
 """Every patch to fairseq or torch, each with its reason. There are none anywhere else."""
 
 import argparse
+import io
 import logging
+import os
+import re
 import sys
 import warnings
 from collections.abc import Callable, Iterator
@@ -17,14 +20,25 @@ from fairseq_graph.errors import UserError
 __all__ = [
     "allow_checkpoint_types",
     "avoid_cudnn_attention",
+    "complete_help",
     "extend_preprocess",
     "quieten_warnings",
     "repair_broadcast",
     "repair_gradient_norm",
+    "repair_valid_paths",
     "report_user_errors",
 ]
 
-_STOCK_REFUSALS = ("--", "Must specify", "Model file not found")
+# How the messages begin with which the commands themselves refuse a mistake, and the advice that they lack.
+_STOCK_REFUSALS = {
+    "--": "",
+    "Must specify": "",
+    "Model file not found": "",
+    "Valid paths": "",
+    "optimizer is required": " Add --optimizer adam, for instance",
+    "Could not infer language pair": "; for graphs, add --task graph2seq",
+    "Cannot load model parameters from checkpoint": " To start anew, choose another --save-dir",
+}
 
 
 @contextmanager
@@ -44,7 +58,8 @@ def _logging_kept() -> Iterator[None]:
 
 
 with _logging_kept():
-    from fairseq import options, utils
+    from fairseq import checkpoint_utils, options, utils
+    from fairseq.data import data_utils
     from fairseq.distributed import utils as distributed_utils
 
 
@@ -91,6 +106,39 @@ def repair_gradient_norm() -> None:
     utils.multi_tensor_total_norm = total_norm
 
 
+def repair_valid_paths() -> None:
+    """Let a data folder have a colon in its path, at which the search for further validation splits would cut it."""
+    find_in_list = data_utils._find_extra_valid_paths
+
+    def find(data: str) -> set[str]:
+        if not os.path.isfile(os.path.join(data, "valid.graphs")) and not (os.pathsep in data and os.path.isdir(data)):
+            return find_in_list(data)
+        # The corpus itself may lie here too, so `valid2.amr` is no split.
+        return {match[1] for name in os.listdir(data) if (match := re.fullmatch(r"(valid\d+)\.graphs", name))}
+
+    data_utils._find_extra_valid_paths = find
+
+
+def complete_help() -> None:
+    """Let `--arch A --help` list the flags of the model and the task: fairseq prints its help before it adds them."""
+    parse_stock = options.parse_args_and_arch
+
+    def parse(parser: Any, input_args: list[str] | None = None, *args: Any, **kwargs: Any) -> Any:
+        given = sys.argv[1:] if input_args is None else input_args
+        if {"-h", "--help"} & set(given) and {"-a", "--arch"} & {word.partition("=")[0] for word in given}:
+            input_args = [word for word in given if word not in ("-h", "--help")]
+            parser.parse_args = lambda *_: parser.parse_known_args(["--help"])
+        try:
+            return parse_stock(parser, input_args, *args, **kwargs)
+        except RuntimeError as error:
+            if error.args:
+                raise
+            raise UserError("--arch is required, such as --arch graph_transformer") from None
+
+    if _loaded_commands():
+        options.parse_args_and_arch = parse
+
+
 def extend_preprocess(
     add_arguments: Callable[[argparse.ArgumentParser], None],
     dispatch: Callable[[argparse.Namespace, Callable[[argparse.Namespace], None]], None],
@@ -118,20 +166,47 @@ def report_user_errors() -> None:
     """Inside fairseq's commands, print a user's mistake as one line instead of a traceback."""
     if not _loaded_commands():
         return
+    _name_bad_checkpoints()
+    if isinstance(sys.stdin, io.TextIOWrapper) and "fairseq_cli.interactive" in map(_module_name, _loaded_commands()):
+        # Undecodable bytes then reach the task, which names their line.
+        sys.stdin.reconfigure(encoding="utf-8", errors="surrogateescape")
     show_traceback = sys.excepthook
 
     def report(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
         # The trainer wraps whatever loading a checkpoint raises in an Exception of its own.
         mistake = next((e for e in (error, error.__context__) if isinstance(e, UserError)), None)
-        # The commands themselves refuse flags with assertions, and missing files with OSError.
-        if isinstance(error, AssertionError | OSError) and str(error).startswith(_STOCK_REFUSALS):
-            mistake = UserError(str(error))
+        mistake = mistake or _stock_refusal(error)
         if mistake is None:
             show_traceback(kind, error, trace)
         else:
             print(f"error: {mistake}", file=sys.stderr)
 
     sys.excepthook = report
+
+
+def _stock_refusal(error: BaseException) -> UserError | None:
+    if isinstance(error, OSError) and error.filename is not None:
+        return UserError(f"{error.filename}: {error.strerror}")
+    advice = next((advice for start, advice in _STOCK_REFUSALS.items() if str(error).startswith(start)), None)
+    return None if advice is None else UserError(f"{error}{advice}")
+
+
+def _name_bad_checkpoints() -> None:
+    """torch's own errors do not name the file, and advise switching safe loading off."""
+    load_stock = checkpoint_utils.load_checkpoint_to_cpu
+
+    def load(path: str, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return load_stock(path, *args, **kwargs)
+        except IsADirectoryError:
+            raise UserError(f"{path} is a folder; name a file such as checkpoint_best.pt") from None
+        except (FileNotFoundError, PermissionError, MemoryError):
+            raise
+        except Exception as error:  # A damaged pickle can raise anything.
+            cause = "is truncated, is no fairseq checkpoint, or holds code that is unsafe to load"
+            raise UserError(f"{path} {cause} ({type(error).__name__})") from None
+
+    checkpoint_utils.load_checkpoint_to_cpu = load
 
 
 def _loaded_commands() -> list[ModuleType]:

@@ -21,8 +21,10 @@ __all__: list[str] = []
 
 compat.allow_checkpoint_types()
 compat.avoid_cudnn_attention()
+compat.complete_help()
 compat.quieten_warnings()
 compat.repair_broadcast()
 compat.repair_gradient_norm()
+compat.repair_valid_paths()
 compat.report_user_errors()
 compat.extend_preprocess(preprocess.add_arguments, preprocess.dispatch)

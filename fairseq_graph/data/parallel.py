@@ -1,6 +1,9 @@
 """An ordered map over worker processes that reads its input only as fast as it is used."""
 
 import gc
+import multiprocessing
+import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
@@ -53,6 +56,14 @@ def _set_function(function: Callable[[Any], Any]) -> None:
     global _worker_function
     _worker_function = function
     gc.freeze()  # A collection would make a forked worker copy its parent's pages.
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _exit_with_parent() -> None:
+    """The pool's workers would wait for ever on a parent that was killed."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
 
 
 def _call_function(item: Any) -> Any:
