@@ -43,11 +43,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"graphs to read, sort by size and answer together (default: {_BUFFER_SIZE}, or 1 from a terminal)",
     )
     add("--device", help="cpu, cuda or cuda:N (default: a GPU if there is one)")
+    add("--user-dir", metavar="DIR", help="the package that registers an encoder of your own")
 
 
 def run(args: argparse.Namespace) -> None:
     # torch takes seconds to load, which --help and a mistyped command should not wait for.
     from fairseq_graph.inference.batching import Batching, check_count
+    from fairseq_graph.inference.checkpoints import import_user_dir
     from fairseq_graph.inference.decoding import BeamSearch, warn_of_cuts, without_references
     from fairseq_graph.inference.folder import load_exported
     from fairseq_graph.inference.inspection import inspect_batch
@@ -57,6 +59,7 @@ def run(args: argparse.Namespace) -> None:
     buffer_size = (1 if typed else _BUFFER_SIZE) if args.buffer_size is None else args.buffer_size
     check_count(buffer_size, "--buffer-size")
     batching = Batching(batch_size=args.batch_size, max_tokens=args.max_tokens, skip_invalid=args.skip_invalid)
+    import_user_dir(args.user_dir)
     task, model = load_exported(args.model, device=args.device)
     nbest = 1 if args.nbest is None else args.nbest
     search = BeamSearch(task, model, beam=args.beam, nbest=nbest, lenpen=args.lenpen, max_len_b=args.max_len_b)

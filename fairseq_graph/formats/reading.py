@@ -1,6 +1,7 @@
 """The formats by name, and the two stages of reading: split a file into records, and parse each."""
 
 import logging
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -68,10 +69,15 @@ def read_graphs(path: FilePath, format: str, *, skip_invalid: bool = False) -> I
         yield graph
 
 
-def parse_line(text: str, location: Location | None = None) -> Graph:
-    """Parse one graph, written as a JSON object or in PENMAN, and log its warnings."""
+def parse_line(text: str, location: Location | None = None, format: str | None = None) -> Graph:
+    """Parse one graph, written as a JSON object or in PENMAN, and log its warnings.
+
+    Where `format` is `text` or `deptree`, anything but a JSON object is a record of that format.
+    """
     text = text.lstrip("\ufeff").strip()
     location = location or Location("<input>")
+    if format in ("text", "deptree") and not re.match(r'\{\s*"', text):
+        return parse_record(RawRecord(text, location), format, logger.warning)
     if not text.startswith(("{", "(", "#")):
         found = "text" if text else "a blank line"
         raise InputError(f"expected a graph, as PENMAN '(...)' or as JSON '{{...}}', not {found}", location)

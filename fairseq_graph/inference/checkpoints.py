@@ -1,13 +1,14 @@
 """Reading fairseq checkpoints, and averaging them into one model."""
 
 import logging
+from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
-from fairseq import checkpoint_utils, tasks
+from fairseq import checkpoint_utils, tasks, utils
 from fairseq.models import ARCH_MODEL_REGISTRY
 from omegaconf import OmegaConf
 from torch import Tensor
@@ -19,9 +20,11 @@ from fairseq_graph.models.base import GraphModel
 from fairseq_graph.models.config import resolve_config
 from fairseq_graph.tasks.base import GraphTask
 
-__all__ = ["Trained", "build_task", "load_average"]
+__all__ = ["UNKNOWN_ADVICE", "Trained", "build_task", "import_user_dir", "load_average"]
 
 logger = logging.getLogger(__name__)
+
+UNKNOWN_ADVICE = "upgrade fairseq-graph or, for an encoder of your own, pass its --user-dir (in Python, import it)"
 
 # These choose how a model is trained or computed, and may change when a run is resumed.
 _FREE_OPTIONS = ("dropout", "_rate", "_kernel")
@@ -50,6 +53,14 @@ class _Checkpoint(NamedTuple):
     @property
     def options(self) -> dict[str, Any]:
         return asdict(resolve_config(ARCH_MODEL_REGISTRY[self.arch].config_class(), self.cfg.model))
+
+
+def import_user_dir(folder: str | None) -> None:
+    """Register a user's own architectures, as the stock commands do."""
+    try:
+        utils.import_user_module(Namespace(user_dir=folder))
+    except FileNotFoundError:
+        raise UserError(f"--user-dir {folder} does not exist") from None
 
 
 def build_task(name: str, folder: Path) -> GraphTask:
@@ -103,7 +114,7 @@ def _read(path: Path) -> _Checkpoint:
     if "data_fingerprint" not in weights:
         raise UserError(f"{path} is not of a fairseq-graph model: its architecture is {arch}")
     if arch not in ARCH_MODEL_REGISTRY:
-        raise UserError(f"{path} has the architecture {arch}, which this release lacks: upgrade fairseq-graph")
+        raise UserError(f"{path} has the architecture {arch}, which this release lacks: {UNKNOWN_ADVICE}")
     for name, tensor in weights.items():
         if tensor.is_floating_point() and tensor.isnan().any():
             raise UserError(f"{path} has NaN in {name}: its training diverged")

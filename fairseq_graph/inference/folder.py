@@ -22,7 +22,7 @@ from fairseq_graph.data.staging import staged_folder
 from fairseq_graph.data.store import store_path
 from fairseq_graph.errors import InputError, Location, UserError
 from fairseq_graph.formats.lines import FilePath
-from fairseq_graph.inference.checkpoints import build_task, load_average
+from fairseq_graph.inference.checkpoints import UNKNOWN_ADVICE, build_task, load_average
 from fairseq_graph.models.base import GraphModel
 from fairseq_graph.tasks.base import GraphTask
 
@@ -186,7 +186,7 @@ def _check_known(config: Mapping[str, Any], folder: Path) -> None:
         names = sorted(config["model_options"].keys() - kind.config_class().__dataclass_fields__.keys())
         unknown = [f"--{name.replace('_', '-')}" for name in names]
     if unknown:
-        raise UserError(f"{folder} uses {', '.join(unknown)}, which this release lacks: upgrade fairseq-graph")
+        raise UserError(f"{folder} uses {', '.join(unknown)}, which this release lacks: {UNKNOWN_ADVICE}")
 
 
 def _check_file(path: Path, expected: str) -> None:

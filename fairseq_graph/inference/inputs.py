@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from fairseq_graph.errors import InputError, Location
-from fairseq_graph.formats import RawRecord, check_graph, parse_line, parse_record
+from fairseq_graph.formats import check_graph, parse_line
 from fairseq_graph.formats.record import quote
 from fairseq_graph.formats.triples import link_triples
 from fairseq_graph.graph import Graph
@@ -20,8 +20,6 @@ GraphInput = str | Graph | Mapping[str, Any] | Sequence[Sequence[str | int | flo
 Graphs = GraphInput | Iterable[GraphInput | None]
 
 _FORMS = "a PENMAN or JSON string, a dict, a list of triples or a Graph"
-# In these formats a record is one line, which does not look like PENMAN or JSON.
-_LINE_FORMATS = ("text", "deptree")
 
 
 def as_graphs(graphs: Graphs, graph_format: str | None) -> list[Graph | None]:
@@ -52,10 +50,7 @@ def _as_graph(value: Any, graph_format: str | None, place: Location) -> Graph:
         except (TypeError, ValueError) as error:
             raise InputError(f"a dict must hold JSON values only ({error})", place) from None
     if isinstance(value, str):
-        line = value.removeprefix("\ufeff").strip()
-        if graph_format in _LINE_FORMATS and not line.startswith('{"'):
-            return parse_record(RawRecord(line, place), graph_format, logger.warning)
-        return parse_line(line.replace("\r\n", "\n"), place)
+        return parse_line(value.replace("\r\n", "\n"), place, graph_format)
     if isinstance(value, list | tuple):
         try:
             value = link_triples(value)

@@ -49,17 +49,17 @@ def inspect_batch(model: GraphModel, sample: dict[str, Any]) -> list[dict[str, A
     tables = {name: tensor.float().cpu().numpy() for name, tensor in details.items()}
     records = []
     for row, example in enumerate(sample["records"].examples):
-        size = len(example.graph.nodes)
+        graph, size = example.graph, len(example.graph.nodes)
         record: dict[str, Any] = {"nodes": size}
-        if "attention" in tables:
-            weights = tables["attention"][row, ..., :size, :size]
-            lengths = attention_distances(weights, example.graph)
+        # Without edges, as in plain text, no node has a distance to another.
+        if "attention" in tables and graph.edges:
+            lengths = attention_distances(tables["attention"][row, ..., :size, :size], graph)
             record = {"nodes": lengths.shape[-1], "attention_distance": _rounded(lengths.mean(axis=-1))}
         if "heads" in tables:
-            record["latent_graph"] = {
-                "words": example.graph.nodes,
-                "heads": _rounded(tables["heads"][row, :size, :size]),
-            }
+            # The report measures and draws heads by position, and a file may list its words in any order.
+            order = np.argsort(graph.order or range(size), kind="stable")
+            heads = tables["heads"][row][np.ix_(order, order)]
+            record["latent_graph"] = {"words": [graph.nodes[node] for node in order], "heads": _rounded(heads)}
         records.append(record)
     return records
 

@@ -1,11 +1,11 @@
 """`--task graph2seq`: from graphs to text."""
 
 import json
-import logging
 from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Optional, cast
 
 import torch
@@ -22,7 +22,8 @@ from fairseq_graph.data.graph_batch import pad
 from fairseq_graph.data.manifest import TEXT
 from fairseq_graph.data.printing import PrintedBytes, PrintedWords, one_line
 from fairseq_graph.errors import Location, UserError
-from fairseq_graph.formats import RawRecord, parse_line, parse_record
+from fairseq_graph.formats import parse_line, read_lines
+from fairseq_graph.formats.lines import check_text
 from fairseq_graph.graph import Graph
 from fairseq_graph.models.config import option
 from fairseq_graph.tasks.base import GraphTask, GraphTaskConfig
@@ -30,8 +31,6 @@ from fairseq_graph.tasks.search import encode_constraints, search
 from fairseq_graph.tasks.validation_bleu import bleu_counts, log_bleu
 
 __all__ = ["GraphToSequenceConfig", "GraphToSequenceTask"]
-
-logger = logging.getLogger(__name__)
 
 # Finite, so that a prefix with an unknown word still leaves the search something to extend.
 _UNK_BAN = 1e4
@@ -60,6 +59,7 @@ class GraphToSequenceTask(GraphTask):
     def __init__(self, cfg: GraphToSequenceConfig, **kwargs: Any) -> None:
         super().__init__(cfg)
         _refuse(self.stock_option("lm_path"), "--lm-path", "a language model cannot score copied words")
+        _check_input(self.stock_option("input"))
         self._shard: dict[str, int] = {}
         self._lines_read = 0
         self._graphs_of_lines: dict[str, Graph | None] = {}
@@ -187,9 +187,10 @@ class GraphToSequenceTask(GraphTask):
 
     def _parse(self, line: str, location: Location | None = None) -> Graph | None:
         """A blank line or a comment gets an empty output, so that outputs stay aligned with lines."""
+        check_text(line, location or Location("the input"))
         line = line.removeprefix("\ufeff").strip()
-        if line and self.manifest.options.graph_format == "text" and not line.startswith("{"):
-            return parse_record(RawRecord(line, location or Location("the input")), "text", logger.warning)
+        if line and self.manifest.options.graph_format == "text":
+            return parse_line(line, location, "text")
         return parse_line(line, location) if line and not line.startswith("#") else None
 
     def _batch_from_lines(self, src_tokens: Tensor) -> dict[str, Any]:
@@ -199,6 +200,13 @@ class GraphToSequenceTask(GraphTask):
         examples = prepare(graphs, self.manifest, paths=self.codec.needs.paths)
         batch = self.codec.collate([Item(number, example) for number, example in enumerate(examples)])
         return batch if src_tokens.device == torch.device("cpu") else utils.move_to_cuda(batch, src_tokens.device)
+
+
+def _check_input(name: str | None) -> None:
+    """Name the line of --input that fairseq-interactive could not decode. A pipe can be read only once."""
+    if name and name != "-" and Path(name).is_file():
+        for _ in read_lines(name):
+            pass
 
 
 def _without_text(graph: Graph) -> dict[str, Any]:

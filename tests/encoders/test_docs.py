@@ -2,8 +2,11 @@ import re
 from dataclasses import fields
 from pathlib import Path
 
+import pytest
 import torch
 
+from fairseq_graph.errors import UserError
+from fairseq_graph.inference.folder import export
 from fairseq_graph.models.config import EncoderConfig
 from fairseq_graph.models.gcn import GcnEncoderConfig
 from fairseq_graph.models.latent_graph import LatentGraphEncoderConfig
@@ -22,6 +25,12 @@ def test_the_added_encoder_trains_and_generates(role_data, records, tmp_path):
     assert "encoder.body.layers.2.weight" in torch.load(checkpoint)["model"]
     outputs = commands.generate(role_data, checkpoint, *user_dir, "--beam", 1, cwd=tmp_path).lines("D")
     assert outputs == [record["text"][0] for record in records]
+
+    with pytest.raises(UserError, match="pass its --user-dir"):
+        export(checkpoint, tmp_path / "model")
+    commands.run("fairseq-graph", "export", checkpoint, "model", *user_dir, cwd=tmp_path)
+    arguments = ["generate", "model", role_data.parent / "test", "--beam", 1, *user_dir]
+    assert commands.run("fairseq-graph", *arguments, cwd=tmp_path).stdout.splitlines() == outputs
 
 
 def test_every_flag_is_documented():

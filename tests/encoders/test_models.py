@@ -6,6 +6,7 @@ from fairseq.utils import move_to_cuda
 from torch.testing import assert_close
 
 from fairseq_graph.errors import UserError
+from fairseq_graph.inference.inspection import inspect_batch
 from tests import commands
 
 BASELINES = ["bow", "cnn", "birnn"]
@@ -110,6 +111,19 @@ def test_inspection_shows_the_latent_heads(build, collate, records):
     encoded = model.encode(collate(model, records)["net_input"], inspect=True)
     assert_close(encoded.details["heads"].sum(2), (~encoded.padding).float())
     assert encoded.details["heads"].diagonal(dim1=1, dim2=2).nonzero().tolist() == [[1, 0]]
+
+
+@torch.no_grad()
+def test_inspection_lists_words_in_their_order_and_gives_no_distances_without_edges(build, collate, records):
+    model, order = build("latent_graph"), [3, 0, 4, 2, 1]
+    listed = {"nodes": [records[0]["nodes"][word] for word in order], "edges": [], "order": order}
+    straight, shuffled = (each["latent_graph"] for each in inspect_batch(model, collate(model, [records[0], listed])))
+    assert shuffled["words"] == records[0]["nodes"]
+    assert_close(shuffled["heads"], straight["heads"], atol=1e-4, rtol=0)
+
+    model = build("graph_transformer")
+    linked, unlinked = inspect_batch(model, collate(model, [records[0], listed]))
+    assert "attention_distance" in linked and unlinked == {"nodes": 5}
 
 
 def test_resuming_keeps_the_temperature_and_the_samples(role_data, tmp_path):

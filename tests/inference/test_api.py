@@ -9,6 +9,7 @@ import pytest
 from fairseq.models import BaseFairseqModel
 
 from fairseq_graph import Edge, Graph, InputError, UserError, load_model
+from fairseq_graph.inference.inputs import as_graphs
 from tests import commands
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -23,6 +24,12 @@ VALUE = Graph(("visit-01", "fox", "owl"), (Edge(0, "ARG0", 1), Edge(0, "ARG1", 2
 )
 def test_every_form_of_a_graph_in_a_list_or_alone(model, graph):
     assert model.generate([graph]) == model.generate(graph) == ["The fox visits the owl."]
+
+
+def test_a_model_of_plain_text_takes_any_line_but_a_json_object_for_words():
+    lines = ["{curly} words", "(a / b)", "# one", '{ "nodes": ["fox"], "edges": [] }']
+    expected = [("{curly}", "words"), ("(a", "/", "b)"), ("#", "one"), ("fox",)]
+    assert [graph.nodes for graph in as_graphs(lines, "text")] == expected
 
 
 def test_iterators_empty_lists_and_skipped_records(model):
