@@ -144,8 +144,9 @@ score_row() {
     if [[ $split == test && $against != "$1" && -f $WORK/$against/test.hyp ]]; then
       comparison=(--compare "$WORK/$against/test.hyp")
     fi
+    # Without a protocol, a corpus with semantic roles would be scored by its roles.
     fairseq-graph score "$WORK/$1/$split.hyp" "${references[@]}" "${comparison[@]}" --json --no-meteor \
-      "${SCORE_FLAGS[@]}" >"$WORK/$1/$split.json"
+      --protocol default "${SCORE_FLAGS[@]}" >"$WORK/$1/$split.json"
   done
   echo "$against" >"$WORK/$1/against.txt"
 }

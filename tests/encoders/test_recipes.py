@@ -2,25 +2,15 @@
 
 import csv
 import json
-import os
 import runpy
-import subprocess
-import sys
 from dataclasses import fields
-from pathlib import Path
 
 import pytest
 import sacrebleu
 import torch
 from fairseq.models import ARCH_MODEL_REGISTRY
 
-RECIPES = Path(__file__).parents[2] / "recipes"
-
-
-def run_recipe(name, *arguments, cwd, **variables):
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    variables = {**os.environ, "PATH": path, "CUDA_VISIBLE_DEVICES": "", **{k: str(v) for k, v in variables.items()}}
-    return subprocess.run([RECIPES / name, *arguments], cwd=cwd, env=variables, capture_output=True, text=True)
+from tests.encoders.recipe_runs import RECIPES, run_recipe
 
 
 def lines(path):
@@ -99,6 +89,15 @@ def test_comparison(letters, tmp_path):
     again = compare("bow_gcn_no_edges latent_graph")
     assert again.returncode == 0 and "valid_loss" not in again.stderr, again.stderr
     assert "latent_graph was made with other settings" in compare("latent_graph", "--seed", "2").stderr
+
+
+def test_a_corpus_with_roles_is_compared_by_bleu(tmp_path):
+    rows = ["1 Otters otter NOUN _ _ 2 nsubj _ _ _ ARG0", "2 eat eat VERB _ _ 0 root _ _ eat.01 V"]
+    for split in ("train", "valid", "test"):
+        (tmp_path / split).write_text("# text = Otters eat\n" + "\n".join(rows).replace(" ", "\t") + "\n")
+    variables = {"ROWS": "bow_syn_sem", "UPDATES": 1, "WIDTH": 16, "GENERATE": "--max-len-b 2"}
+    result = run_recipe("compare.sh", ".", "work", "--graph-format", "propositions", cwd=tmp_path, **variables)
+    assert result.returncode == 0 and "BLEU: `protocol:default" in result.stdout, result.stderr
 
 
 @pytest.mark.parametrize(
