@@ -1,19 +1,19 @@
 """The batches of `graph_t5`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import torch
 
-from fairseq_graph.data.codec import Item, TextCodec
+from fairseq_graph.data.codec import Codec, Item, TextCodec
 from fairseq_graph.data.example import Example
 from fairseq_graph.data.path_batch import collate_paths
 from fairseq_graph.data.t5_pieces import Pieces, respell
 from fairseq_graph.data.t5_source import Source, write_source
 from fairseq_graph.data.vocabulary import PAD
-from fairseq_graph.errors import InputError
+from fairseq_graph.errors import InputError, UserError
 
 __all__ = ["MAX_TARGET_PIECES", "T5Codec"]
 
@@ -67,6 +67,15 @@ class T5Codec(TextCodec):
             item = items[index]
             self._checked_table(item.example)
             self.encode(item.target or "", item.example)
+
+    def joined(self, other: Codec) -> "T5Codec":
+        """The models of an ensemble read one input, which must be within the limit of each."""
+        if not isinstance(other, T5Codec):
+            return super().joined(other)
+        if (self.linearization, self.prefix) != (other.linearization, other.prefix):
+            raise UserError("the models of an ensemble need the same --linearization and --source-prefix")
+        limit = min(self.max_source_pieces, other.max_source_pieces)
+        return Codec.joined(replace(self, max_source_pieces=limit), replace(other, max_source_pieces=limit))
 
     def source(self, example: Example) -> Source:
         """Return the linearised graph."""

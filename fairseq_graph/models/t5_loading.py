@@ -5,6 +5,7 @@ import importlib
 import json
 import zlib
 from dataclasses import asdict
+from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
@@ -61,6 +62,8 @@ def fetch(name: str) -> tuple[Description, dict[str, Tensor]]:
         raise
     except Exception as error:  # The hub, its HTTP client and each file's parser all have errors of their own.
         cause = str(error).strip().partition("\n")[0]
+        if name.startswith((".", "/", "~")) and not Path(name).is_dir():
+            cause = "there is no such folder"
         raise UserError(
             f"cannot load --t5-model {name}: give the name of a model on the Hugging Face hub or, with no network, "
             f"a folder that holds its config, tokenizer and weights ({cause})"

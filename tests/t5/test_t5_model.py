@@ -146,8 +146,16 @@ def test_attention_is_reported_between_nodes(build, toy_data):
 
 
 def test_a_model_that_is_not_there_is_named(build, toy_data, tmp_path):
-    with pytest.raises(UserError, match=r"cannot load --t5-model .*absent: give the name of a model"):
+    with pytest.raises(UserError, match=r"cannot load --t5-model .*absent: give the name of a model.*no such folder"):
         build(toy_data, tmp_path / "absent")
+
+
+def test_which_models_form_an_ensemble(build, toy_data):
+    codec = build(toy_data, path_bias="none").codec
+    joined = codec.joined(build(toy_data, max_source_pieces=300).codec)
+    assert (joined.needs.paths, joined.max_source_pieces) == (True, 300)
+    with pytest.raises(UserError, match="the same --linearization and --source-prefix"):
+        codec.joined(build(toy_data, source_prefix="say:").codec)
 
 
 def test_float16_is_refused(build, toy_data):
