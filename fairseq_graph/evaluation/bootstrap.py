@@ -24,9 +24,7 @@ class Difference(NamedTuple):
     p_value: float
 
 
-def paired_bootstrap(
-    system: Scores, other: Scores, *, samples: int = 1000, seed: int = 1
-) -> dict[str, Difference]:
+def paired_bootstrap(system: Scores, other: Scores, *, samples: int = 1000, seed: int = 1) -> dict[str, Difference]:
     """Compare two results of `score` on the same inputs, for each metric that both have."""
     if (system.protocol, system.inputs) != (other.protocol, other.inputs):
         raise UserError(

@@ -33,7 +33,5 @@ def mean_attention_distance(outputs: Sequence[Output], graphs: Sequence[Graph]) 
 def summarise_latent_graphs(graphs: Sequence[LatentGraph]) -> LatentSummary:
     """Measure how far each word is from its likeliest head, and how unsure the model is of that head."""
     distances = np.concatenate([np.abs(heads.argmax(axis=1) - np.arange(len(heads))) for _, heads in graphs])
-    entropies = np.concatenate(
-        [(heads * np.log(1 / heads.clip(1e-30, 1))).sum(axis=1) for _, heads in graphs]
-    )
+    entropies = np.concatenate([(heads * np.log(1 / heads.clip(1e-30, 1))).sum(axis=1) for _, heads in graphs])
     return LatentSummary(*map(float, (distances.mean(), distances.std(), entropies.mean(), entropies.std())))

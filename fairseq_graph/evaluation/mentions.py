@@ -42,11 +42,7 @@ def missing_mentions(mentions: list[Mention], sentence: str) -> list[Mention]:
     return [
         mention
         for mention in mentions
-        if not (
-            _fold(mention.text) in words
-            if mention.kind == "name"
-            else values & set(_readings(mention.text)[:1])
-        )
+        if not (_fold(mention.text) in words if mention.kind == "name" else values & set(_readings(mention.text)[:1]))
     ]
 
 
@@ -70,14 +66,8 @@ def _sentence_mentions(graph: Graph) -> tuple[list[str], list[str]]:
         proper = {node for node in order if tags[node] == "PROPN"}
     else:
         proper = {node for node in order[1:] if graph.nodes[node][:1].isupper() and graph.nodes[node] != "I"}
-    names = [
-        " ".join(graph.nodes[n] for n in run)
-        for is_name, run in groupby(order, proper.__contains__)
-        if is_name
-    ]
-    return names, [
-        number for node in order if node not in proper for number in _leading_number(graph.nodes[node])
-    ]
+    names = [" ".join(graph.nodes[n] for n in run) for is_name, run in groupby(order, proper.__contains__) if is_name]
+    return names, [number for node in order if node not in proper for number in _leading_number(graph.nodes[node])]
 
 
 def _entity_mentions(graph: Graph) -> tuple[list[str], list[str]]:

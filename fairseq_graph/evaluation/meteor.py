@@ -17,9 +17,7 @@ __all__ = ["meteor_metric"]
 logger = logging.getLogger(__name__)
 
 
-def meteor_metric(
-    outputs: Sequence[str], references: Sequence[Sequence[str]], protocol: TextProtocol
-) -> Metric | None:
+def meteor_metric(outputs: Sequence[str], references: Sequence[Sequence[str]], protocol: TextProtocol) -> Metric | None:
     """Return the mean of the sentence scores, or None, with one warning, without NLTK or WordNet."""
     wordnet = _load_wordnet()
     if wordnet is None:

@@ -25,9 +25,7 @@ class Scores(Mapping[str, float]):
         parts: The indices of the inputs in each named part of the test set, such as `seen`.
     """
 
-    def __init__(
-        self, protocol: str, metrics: Mapping[str, Metric], parts: Mapping[str, Sequence[int]]
-    ) -> None:
+    def __init__(self, protocol: str, metrics: Mapping[str, Metric], parts: Mapping[str, Sequence[int]]) -> None:
         self.protocol = protocol
         self.metrics = metrics
         self.parts = parts
@@ -60,10 +58,7 @@ class Scores(Mapping[str, float]):
             **self,
             "protocol": self.protocol,
             "inputs": self.inputs,
-            **{
-                name: {**_NO_SCORES, **self.part(name), "inputs": len(part)}
-                for name, part in self.parts.items()
-            },
+            **{name: {**_NO_SCORES, **self.part(name), "inputs": len(part)} for name, part in self.parts.items()},
             "signatures": {**_NO_SCORES, **{name: metric.signature for name, metric in self.metrics.items()}},
         }
 

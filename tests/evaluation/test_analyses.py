@@ -41,9 +41,7 @@ def test_figure_3_averages_sentences_and_the_length_chart_pools_them():
     texts = ["an otter ate two fish", "one heron stood quite still", "rain fell"]
     outputs = ["an otter ate two eels", "heron", "rain"]
     graphs = [Graph(("a",)), Graph(("b",)), Graph(("a", "b"))]
-    size, length = breakdowns(
-        References([[t] for t in texts], graphs, ""), [score(outputs, texts, meteor=False)]
-    )
+    size, length = breakdowns(References([[t] for t in texts], graphs, ""), [score(outputs, texts, meteor=False)])
     own = [sacrebleu.sentence_chrf(a, [b], word_order=2).score for a, b in zip(outputs, texts, strict=True)]
     assert size.values[0] == pytest.approx([(own[0] + own[1]) / 2, own[2]])
     assert [group.label for group in length.groups] == ["2", "5"]
@@ -73,9 +71,7 @@ def test_mentions_in_each_kind_of_graph(write):
         order=(0, 1, 2, 3),
         features={"upos": ("PROPN", "PROPN", "NOUN", "NUM")},
     )
-    triples = graph_from_triples(
-        [("Otter_Bay_(town)", "depth", "12 (metres)"), ("Otter_Bay_(town)", "is", "small")]
-    )
+    triples = graph_from_triples([("Otter_Bay_(town)", "depth", "12 (metres)"), ("Otter_Bay_(town)", "is", "small")])
     for graph in (*read_graphs(write("amr", amr), "penman"), words, tagged, triples):
         assert find_mentions(graph) == [("name", "Otter Bay"), ("number", "12")]
 

@@ -49,9 +49,7 @@ def page(write, command):
     write("plain", f"Otter Bay is deep {MARKUP}", "", "A B C D" + "x" * 300)
     systems = [f"{NAMES[0]}=inside.jsonl", *(f"{name}=plain" for name in NAMES[1:])]
     write("graphs", *map(json.dumps, graphs))
-    status, _, err = command(
-        "report", "graphs", *systems, "--graph-format=jsonl", "--no-meteor", "--samples=20"
-    )
+    status, _, err = command("report", "graphs", *systems, "--graph-format=jsonl", "--no-meteor", "--samples=20")
     assert status == 0, err
     return Path("report.html").read_text(encoding="utf-8")
 
@@ -96,9 +94,7 @@ def test_the_page_in_chromium(page, tmp_path, width):
     if hasattr(os, "geteuid") and os.geteuid() == 0:
         flags.append("--no-sandbox")
     flags += [f"--user-data-dir={tmp_path / 'profile'}", f"--window-size={width},900"]
-    done = subprocess.run(
-        [browser, *flags, copy.as_uri()], capture_output=True, encoding="utf-8", timeout=120
-    )
+    done = subprocess.run([browser, *flags, copy.as_uri()], capture_output=True, encoding="utf-8", timeout=120)
     seen = json.loads(unescape(re.search("<body>(.*)</body>", done.stdout, re.DOTALL)[1]))
     assert seen.pop("nodes") > 100
     assert seen == {"sideways": False, "stray": 0, "names": NAMES, "charts": 4, "spilt": []}

@@ -44,9 +44,7 @@ def test_scores_equal_sacrebleu(protocol, lowercase):
         "bleu1": sacrebleu.BLEU(lowercase=lowercase, max_ngram_order=1),
         "chrf++": sacrebleu.CHRF(lowercase=lowercase, word_order=2),
     }
-    assert dict(scores) == {
-        name: s.corpus_score(OUTPUTS, [FIRST, SECOND]).score for name, s in scorers.items()
-    }
+    assert dict(scores) == {name: s.corpus_score(OUTPUTS, [FIRST, SECOND]).score for name, s in scorers.items()}
     assert scores.metrics["bleu"].signature == f"protocol:{protocol}|{scorers['bleu'].get_signature()}"
 
 
@@ -80,9 +78,7 @@ def test_webnlg_transliterates_before_it_lowers_and_splits():
 
 def test_webnlg_references_equal_the_official_files(corpora):
     folder, protocol = corpora / "webnlg-2017", text_protocol("webnlg2017", "en")
-    official = zip(
-        *(read_lines(folder / f"scoring/gold-all-cat-reference{i}.lex") for i in range(3)), strict=True
-    )
+    official = zip(*(read_lines(folder / f"scoring/gold-all-cat-reference{i}.lex") for i in range(3)), strict=True)
     graphs = read_graphs(folder / "test/testdata_with_lex.xml", "webnlg")
     assert [tuple(protocol.prepare_references(graph.text)) for graph in graphs] == list(official)
 
@@ -124,8 +120,7 @@ def test_bootstrap_equals_scoring_each_resample_from_its_text():
 def test_bootstrap_tells_a_real_gap_from_none():
     gold = ["1:2:A"] * 40
     good, bad, shifted = (
-        score(lines, gold, protocol="roles")
-        for lines in (gold, ["1:2:A", "1:2:B"] * 20, ["1:2:B", "1:2:A"] * 20)
+        score(lines, gold, protocol="roles") for lines in (gold, ["1:2:A", "1:2:B"] * 20, ["1:2:B", "1:2:A"] * 20)
     )
     assert paired_bootstrap(good, bad)["f1"].p_value < 0.01
     assert paired_bootstrap(bad, shifted)["f1"].p_value == 1

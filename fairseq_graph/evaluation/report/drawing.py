@@ -66,9 +66,7 @@ def draw_graph(graph: Graph) -> Drawing | None:
     order = sorted(range(len(graph.nodes)), key=graph.order.__getitem__)
     place = {node: position for position, node in enumerate(order)}
     arcs = [(Edge(place[source], label, place[target]), 1.0) for source, label, target in edges]
-    return _draw_arcs(
-        [graph.nodes[node] for node in order], arcs, place.get(-1 if graph.root is None else graph.root)
-    )
+    return _draw_arcs([graph.nodes[node] for node in order], arcs, place.get(-1 if graph.root is None else graph.root))
 
 
 def draw_latent_graph(graph: LatentGraph) -> Drawing | None:
@@ -76,8 +74,7 @@ def draw_latent_graph(graph: LatentGraph) -> Drawing | None:
     if len(graph.words) > MAX_DRAWN:
         return None
     arcs = [
-        (Edge(int(row.argmax()), f"{row.max():.2f}", word), float(row.max()))
-        for word, row in enumerate(graph.heads)
+        (Edge(int(row.argmax()), f"{row.max():.2f}", word), float(row.max())) for word, row in enumerate(graph.heads)
     ]
     return _draw_arcs(graph.words, arcs, None)
 

@@ -52,8 +52,7 @@ def render_report(
     sentence_scores = [system.scores.metrics[sentence_metric].by_input() for system in systems]
     # A sentence with no roles, and none found, has an F1 of 0 without being a mistake.
     ranked = [
-        [i for i, row in enumerate(system.scores.metrics[sentence_metric].counts) if row.any()]
-        for system in systems
+        [i for i, row in enumerate(system.scores.metrics[sentence_metric].counts) if row.any()] for system in systems
     ]
     baseline = _only(first, headline)
     environment = Environment(
@@ -94,9 +93,7 @@ def _only(scores: Scores, metric: str) -> Scores:
     return Scores(scores.protocol, {metric: scores.metrics[metric]}, {})
 
 
-def _extremes(
-    references: References, inputs: list[int], scores: list[float], count: int
-) -> dict[str, list[int]]:
+def _extremes(references: References, inputs: list[int], scores: list[float], count: int) -> dict[str, list[int]]:
     """Pick the best and the worst inputs, none twice. Among equals, a larger graph shows more."""
     sizes = [len(graph.nodes) for graph in references.graphs]
     best = sorted(inputs, key=lambda i: (-scores[i], -sizes[i]))[: min(count, (len(inputs) + 1) // 2)]
