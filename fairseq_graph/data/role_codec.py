@@ -116,7 +116,7 @@ class RoleCodec(Codec):
         rows = []
         for example in examples:
             row = [0] * len(example.graph.nodes)
-            if self.tag_feature in example.graph.features:
+            if self.tag_feature and self.tag_feature in example.graph.features:
                 tags = self.manifest.vocabularies[feature_name(self.tag_feature)]
                 row = [2 * tag for tag in tags.ids(example.graph.features[self.tag_feature])]
             for word in given_predicates(example.source):

@@ -96,8 +96,8 @@ def _run(train: _Questions, valid: _Questions, updates: int, seed: int) -> tuple
     classes = {label: number for number, label in enumerate(sorted(set(train.labels)))}
     targets = torch.tensor([classes[label] for label in train.labels])
     probe = _Probe(train.features.size(1), train.words.size(1) * train.features.size(2), len(classes))
-    groups = [{"params": probe.mix.parameters(), "lr": _MIX_LEARNING_RATE}, {"params": probe.classifier.parameters()}]
-    optimizer = torch.optim.Adam(groups, lr=_LEARNING_RATE, fused=True)
+    optimizer = torch.optim.Adam(probe.classifier.parameters(), lr=_LEARNING_RATE, fused=True)
+    optimizer.add_param_group({"params": probe.mix.parameters(), "lr": _MIX_LEARNING_RATE})
     schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1.0, 0.0, updates)
     for batch in torch.randint(len(targets), (updates, _BATCH_SIZE)):
         optimizer.zero_grad()

@@ -78,7 +78,7 @@ class NodeEmbedding(nn.Module):
         self.norm = nn.LayerNorm(dim)
         self.dropout = nn.Dropout(config.dropout)
         self.bert = bert = Bert.find(config.bert_model, config.bert_layers) if config.bert_model else None
-        self.bert_mix = bert and MixedFeatures(bert.layers, bert.dim, dim, dropout=config.dropout)
+        self.bert_mix = MixedFeatures(bert.layers, bert.dim, dim, dropout=config.dropout) if bert else None
         self.needs = Needs(features=frozenset(self.feature_names), berts=frozenset([bert] if bert else []))
 
     def forward(self, src_tokens: Tensor, graphs: Mapping[str, Any]) -> Tensor:
