@@ -74,7 +74,8 @@ class Sentence:
     def read(cls, raw: RawRecord, width: int, format_name: str, warn: Warn) -> "Sentence":
         """Cut a record into rows of at least `width` columns."""
         rows: list[list[str]] = []
-        offsets, fields = [], {}
+        offsets: list[int] = []
+        fields: dict[str, str] = {}
         for offset, line in enumerate(raw.text.split("\n")):
             row = line.split("\t")
             if len(row) < width or row[0] != str(len(rows) + 1):
