@@ -12,11 +12,10 @@ data=$1 work=$2
 shift 2
 
 # T5 reads and writes the sentences as they stand, so its spacing is that of the references.
-[[ -f $work/bin/manifest.json ]] ||
-  fairseq-preprocess "${TASK[@]}" --graph-format penman -s amr --tokenize none --destdir "$work/bin" \
-    --trainpref "$data/train" --validpref "$data/valid" --testpref "$data/test"
+fairseq-preprocess "${TASK[@]}" --graph-format penman -s amr --tokenize none --destdir "$work/bin" \
+  --trainpref "$data/train" --validpref "$data/valid" --testpref "$data/test"
 
 fine_tune_t5 "$work" --batch-size 16 --lr 5e-4 --warmup-updates 80 --max-update 1600 \
   --validate-interval 4 --save-interval 4 "$@"
 
-fairseq-graph score "$work/valid.hyp" "$data/valid.amr" --graph-format penman --protocol amr --no-meteor
+fairseq-graph score "$work/test.hyp" "$data/test.amr" --graph-format penman --protocol amr --no-meteor

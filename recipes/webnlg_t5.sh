@@ -11,12 +11,11 @@ need_arguments 2 "$@"
 data=$1 work=$2
 shift 2
 
-[[ -f $work/bin/manifest.json ]] ||
-  fairseq-preprocess "${TASK[@]}" --graph-format webnlg --tokenize none --destdir "$work/bin" \
-    --trainpref "$data/train" --validpref "$data/dev" --testpref "$data/test/testdata_with_lex.xml"
+fairseq-preprocess "${TASK[@]}" --graph-format webnlg --tokenize none --destdir "$work/bin" \
+  --trainpref "$data/train" --validpref "$data/dev" --testpref "$data/test/testdata_with_lex.xml"
 
 # Half of the test entries come from new categories, whose relations the path bias must read as unknown.
 fine_tune_t5 "$work" --max-tokens 8000 --lr 1e-3 --warmup-updates 150 --max-update 4000 --edge-unk-rate 0.5 \
   --validate-interval 5 --save-interval 5 "$@"
 
-fairseq-graph score "$work/valid.hyp" "$data/dev" --graph-format webnlg --protocol webnlg2017 --no-meteor
+fairseq-graph score "$work/test.hyp" "$data/test/testdata_with_lex.xml" --protocol webnlg2017 --no-meteor

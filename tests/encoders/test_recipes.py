@@ -10,7 +10,7 @@ import sacrebleu
 import torch
 from fairseq.models import ARCH_MODEL_REGISTRY
 
-from tests.encoders.recipe_runs import RECIPES, run_recipe
+from tests.recipe_runs import RECIPES, run_recipe
 
 
 def lines(path):

@@ -1,27 +1,19 @@
 """Each of the paper's recipes, with the real commands, on a miniature of its corpus."""
 
-import os
-import subprocess
-import sys
-from pathlib import Path
-
 import pytest
 import torch
 
 from fairseq_graph.data.manifest import Manifest
+from tests import recipe_runs
 from tests.preprocess import miniatures
 
-RECIPES = Path(__file__).resolve().parents[2] / "recipes"
 NAMES = ("ldc2015e86", "ldc2017t10", "news_commentary_de", "news_commentary_cs")
 # A space, in a path that is relative to another folder than the project's.
 WORK = "my work"
 
 
 def run_recipe(name, folder, *arguments, **variables):
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    command = [os.path.relpath(RECIPES / f"{name}.sh", folder), *map(str, arguments)]
-    env = os.environ | {"PATH": path, "WORKERS": "1"} | variables
-    return subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True)
+    return recipe_runs.run_recipe(f"{name}.sh", *arguments, cwd=folder, WORKERS=1, **variables)
 
 
 def run_to_the_score(name, folder, data, stop=("--max-update", 2), **variables):

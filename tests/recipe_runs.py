@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tests import commands
 
-RECIPES = Path(__file__).parents[2] / "recipes"
+RECIPES = Path(__file__).parents[1] / "recipes"
 
 # Stands on PATH for a command: it leaves the call in a folder beside itself, and waits for the result.
 _RELAY = """#!/usr/bin/env bash
@@ -32,9 +32,10 @@ def run_recipe(name, *arguments, cwd, **variables):
             (folder / command).chmod(0o755)
         path = os.pathsep.join([temporary, str(Path(sys.executable).parent), os.environ["PATH"]])
         env = {**os.environ, "PATH": path, "CUDA_VISIBLE_DEVICES": "", **{k: str(v) for k, v in variables.items()}}
+        script = os.path.relpath(RECIPES / name, cwd)
         streams = folder / "stdout", folder / "stderr"
         with streams[0].open("w") as stdout, streams[1].open("w") as stderr:
-            recipe = subprocess.Popen([RECIPES / name, *arguments], cwd=cwd, env=env, stdout=stdout, stderr=stderr)
+            recipe = subprocess.Popen([script, *map(str, arguments)], cwd=cwd, env=env, stdout=stdout, stderr=stderr)
         while recipe.poll() is None:
             for words in folder.glob("call.*/words"):
                 _answer(words, env)
