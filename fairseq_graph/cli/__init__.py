@@ -35,9 +35,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
     parser = argparse.ArgumentParser(prog="fairseq-graph", description="Turn graphs into text with fairseq.")
     folder = os.path.dirname(os.path.dirname(__file__))
-    parser.add_argument(
-        "--user-dir", action=_Print, const=folder, nargs=0, help="print the plugin's folder and exit"
-    )
+    parser.add_argument("--user-dir", action=_Print, const=folder, nargs=0, help="print the plugin's folder and exit")
     subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():
         subparser = subparsers.add_parser(name, help=summary, description=summary)

@@ -27,9 +27,7 @@ _COMMANDS = {
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--keep", type=Path, metavar="FOLDER", help="keep the corpus, the model and the logs here"
-    )
+    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keep the corpus, the model and the logs here")
     parser.add_argument("--updates", type=int, default=700, help="how long to train (default: %(default)s)")
 
 
@@ -53,9 +51,7 @@ def _demonstrate(folder: Path, updates: int) -> None:
     trees = list(penman.iterparse((folder / "test.amr").read_text(encoding="utf-8")))
     references = [tree.metadata["snt"] for tree in trees]
     for tree, output, reference in list(zip(trees, outputs, references, strict=True))[:_SHOWN_GRAPHS]:
-        print(
-            f"{penman.format(penman.Tree(tree.node), indent=4)}\n  output:    {output}\n  reference: {reference}\n"
-        )
+        print(f"{penman.format(penman.Tree(tree.node), indent=4)}\n  output:    {output}\n  reference: {reference}\n")
     print(f"BLEU = {corpus_bleu(outputs, [references]).score:.2f}")
 
 

@@ -63,9 +63,7 @@ class _Grammar:
         elif shape == "reflexive":
             verb, roles, rest = action, [f":ARG0 {agent.amr}", f":ARG1 {agent.variable}"], "itself"
         else:
-            doer, done = (
-                (agent.variable, patient.amr) if shape == "control" else (patient.amr, agent.variable)
-            )
+            doer, done = (agent.variable, patient.amr) if shape == "control" else (patient.amr, agent.variable)
             wished = self.node(f"{action}-01", f":ARG0 {doer}", f":ARG1 {done}")
             verb, roles = self.rng.choice(_WISHES), [f":ARG0 {agent.amr}", f":ARG1 {wished.amr}"]
             rest = f"to {action} {patient.words}" if shape == "control" else f"{patient.words} to {action} it"
@@ -89,9 +87,7 @@ class _Grammar:
             return self.node(animal, f":name {named.amr}")._replace(words=f"{name} the {animal}")
         if self.rng.random() < 0.5:
             quality = self.rng.choice(_QUALITIES)
-            return self.node(animal, f":mod {self.node(quality).amr}")._replace(
-                words=f"the {quality} {animal}"
-            )
+            return self.node(animal, f":mod {self.node(quality).amr}")._replace(words=f"the {quality} {animal}")
         return self.node(animal)._replace(words=f"the {animal}")
 
     def node(self, concept: str, *roles: str) -> _Phrase:

@@ -10,13 +10,9 @@ __all__ = ["add_arguments", "run"]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "files", metavar="FILE", nargs="+", help="graph files, WebNLG folders, or - for standard input"
-    )
+    parser.add_argument("files", metavar="FILE", nargs="+", help="graph files, WebNLG folders, or - for standard input")
     parser.add_argument("--graph-format", choices=FORMATS, default="penman", help="default: %(default)s")
-    parser.add_argument(
-        "--skip-invalid", action="store_true", help="report faulty records and leave them out"
-    )
+    parser.add_argument("--skip-invalid", action="store_true", help="report faulty records and leave them out")
     parser.add_argument("--json", action="store_true", help="print one JSON object in place of the table")
 
 

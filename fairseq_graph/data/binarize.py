@@ -94,12 +94,8 @@ def binarize(splits: Sequence[Split], destination: Path, options: BinarizeOption
         logger.info("dictionary sizes: %s", sizes)
         for split in () if options.dictionaries_only else splits:
             encode = partial(_encode, manifest, options.paths)
-            records = chain.from_iterable(
-                ordered_map(encode, _unspool(transformed[split.name]), options.workers)
-            )
-            write_store(
-                store_path(folder, split.name), records, fingerprint=manifest.fingerprint, paths=options.paths
-            )
+            records = chain.from_iterable(ordered_map(encode, _unspool(transformed[split.name]), options.workers))
+            write_store(store_path(folder, split.name), records, fingerprint=manifest.fingerprint, paths=options.paths)
     logger.info("wrote %s", destination)
 
 

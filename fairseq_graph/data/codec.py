@@ -78,9 +78,7 @@ class Codec(ABC):
     def joined(self: SameCodec, other: "Codec") -> SameCodec:
         """Return a codec that serves the models of both, for an ensemble."""
         if replace(other, needs=self.needs) != self:
-            raise UserError(
-                "these models cannot form an ensemble, because they do not share one output vocabulary"
-            )
+            raise UserError("these models cannot form an ensemble, because they do not share one output vocabulary")
         return replace(self, needs=self.needs | other.needs)
 
 
@@ -130,12 +128,8 @@ class CopyCodec(TextCodec):
         slots = [[label for label, id_ in labels.items() if id_ >= size] for labels in copyable]
         used = pad([[1] * len(labels) for labels in slots], 0, width=1).bool()
         spellings = torch.full((*used.shape, SPELLING_LENGTH), PAD)
-        spellings[used] = spell(
-            [label for labels in slots for label in labels], self.manifest.vocabularies[CHARACTERS]
-        )
-        index = [
-            [column[label] for label in e.graph.nodes] for e, column in zip(examples, columns, strict=True)
-        ]
+        spellings[used] = spell([label for labels in slots for label in labels], self.manifest.vocabularies[CHARACTERS])
+        index = [[column[label] for label in e.graph.nodes] for e, column in zip(examples, columns, strict=True)]
         copying = {
             "ids": pad([list(labels.values()) for labels in copyable]),
             "index": pad(index, 0),

@@ -16,9 +16,7 @@ from fairseq_graph.data.store import Store
 __all__ = ["CombinedDataset", "GraphDataset", "LineDataset", "batch_by_cost"]
 
 
-def batch_by_cost(
-    indices: np.ndarray, costs: np.ndarray, max_cost: int | None, max_count: int | None
-) -> list[Any]:
+def batch_by_cost(indices: np.ndarray, costs: np.ndarray, max_cost: int | None, max_count: int | None) -> list[Any]:
     """Cut `indices` into batches. An example over `max_cost` gets a batch to itself."""
     clamped = np.minimum(costs[indices], max_cost) if max_cost else costs[indices]
     # With any other multiple, some builds of fairseq silently drop the last batch.

@@ -59,9 +59,7 @@ def transform(source: Graph, pipeline: Pipeline) -> Example:
         (longest, MAX_TARGET_TOKENS, "a reference has {:,} tokens"),
     ):
         if count > limit:
-            raise InputError(
-                f"after the transforms {what.format(count)}; the limit is {limit:,}", source.location
-            )
+            raise InputError(f"after the transforms {what.format(count)}; the limit is {limit:,}", source.location)
     return Example(source, graph, node_positions(graph))
 
 
@@ -72,9 +70,7 @@ def add_paths(examples: Sequence[Example], manifest: Manifest) -> list[Example]:
     for example in examples:
         edges = [(source, label_id(label), target) for source, label, target in example.graph.edges]
         graphs.append((len(example.graph.nodes), np.array(edges, dtype=np.int64).reshape(-1, 3)))
-    return [
-        replace(example, paths=paths) for example, paths in zip(examples, path_tables(graphs), strict=True)
-    ]
+    return [replace(example, paths=paths) for example, paths in zip(examples, path_tables(graphs), strict=True)]
 
 
 def prepare(graphs: Sequence[Graph | None], manifest: Manifest, *, paths: bool) -> list[Example]:

@@ -66,9 +66,7 @@ def pad(rows: Sequence[Sequence[int]], value: int = PAD, width: int = 0) -> Tens
 
 def spell(words: Sequence[str], characters: Vocabulary) -> Tensor:
     """Return [words, SPELLING_LENGTH]: each word's first characters, between a start and an end mark."""
-    return pad(
-        [[BOS, *characters.ids(word[:_SPELLED_CHARACTERS]), EOS] for word in words], width=SPELLING_LENGTH
-    )
+    return pad([[BOS, *characters.ids(word[:_SPELLED_CHARACTERS]), EOS] for word in words], width=SPELLING_LENGTH)
 
 
 def collate_graphs(examples: Sequence[Example], manifest: Manifest, needs: Needs) -> dict[str, Any]:
@@ -87,9 +85,7 @@ def collate_graphs(examples: Sequence[Example], manifest: Manifest, needs: Needs
     graphs = [example.graph for example in examples]
     counts = [len(graph.nodes) for graph in graphs]
     rows: dict[str, int] = {}
-    spelling_index = pad(
-        [[rows.setdefault(label, len(rows)) for label in graph.nodes] for graph in graphs], 0
-    )
+    spelling_index = pad([[rows.setdefault(label, len(rows)) for label in graph.nodes] for graph in graphs], 0)
     inputs = {
         "positions": pad([example.positions for example in examples], 0),
         "spellings": spell(list(rows), vocabularies[CHARACTERS]),
@@ -98,9 +94,7 @@ def collate_graphs(examples: Sequence[Example], manifest: Manifest, needs: Needs
             name: pad([vocabularies[feature_name(name)].ids(_feature(example, name)) for example in examples])
             for name in sorted(needs.features)
         },
-        "edges": {
-            name: _edges(graphs, name, edge_vocabulary(manifest, name)) for name in sorted(needs.edge_sets)
-        },
+        "edges": {name: _edges(graphs, name, edge_vocabulary(manifest, name)) for name in sorted(needs.edge_sets)},
     }
     if needs.berts:
         inputs["berts"] = {bert: node_features(bert, examples) for bert in needs.berts}

@@ -95,9 +95,7 @@ class Manifest:
         """Read the manifest and the dictionaries of a data folder or an exported model."""
         path = folder / MANIFEST_FILE
         if not path.is_file():
-            raise UserError(
-                f"{folder} has no {MANIFEST_FILE}: make it with fairseq-preprocess --task graph2seq"
-            )
+            raise UserError(f"{folder} has no {MANIFEST_FILE}: make it with fairseq-preprocess --task graph2seq")
         try:
             saved = json.loads(path.read_bytes())
             check_version(saved["version"], MANIFEST_VERSION, str(path))
@@ -105,14 +103,10 @@ class Manifest:
             vocabularies = {name: Vocabulary.read(folder / file) for name, file in files.items()}
             for name, entry in saved["vocabularies"].items():
                 if vocabularies[name].digest() != entry["digest"]:
-                    cause = (
-                        f"the dictionary does not match {MANIFEST_FILE}: it was edited, cut short or replaced"
-                    )
+                    cause = f"the dictionary does not match {MANIFEST_FILE}: it was edited, cut short or replaced"
                     raise InputError(cause, Location(str(folder / files[name])))
             pipeline = Pipeline.from_json(saved["transforms"])
-            return cls(
-                TransformOptions(**saved["options"]), pipeline, vocabularies, files, saved["fingerprint"]
-            )
+            return cls(TransformOptions(**saved["options"]), pipeline, vocabularies, files, saved["fingerprint"])
         except (ValueError, KeyError, TypeError, OSError) as error:
             raise InputError(f"the manifest is damaged ({error})", Location(str(path))) from None
 
@@ -130,6 +124,4 @@ class Manifest:
             },
             "transforms": self.pipeline.to_json(),
         }
-        (folder / MANIFEST_FILE).write_text(
-            json.dumps(saved, indent=1, ensure_ascii=False) + "\n", encoding="utf-8"
-        )
+        (folder / MANIFEST_FILE).write_text(json.dumps(saved, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")

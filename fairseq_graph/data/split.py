@@ -52,9 +52,7 @@ def pair_with_targets(split: Split, graph_format: str) -> Iterator[Pair]:
     # Blank lines after the last target are harmless.
     target_count += max((number for number, line in enumerate(lines, 1) if line.strip()), default=0)
     if graph_count != target_count:
-        cause = (
-            f"the numbers of graphs and targets differ: {graph_count} here, {target_count} in {split.targets}"
-        )
+        cause = f"the numbers of graphs and targets differ: {graph_count} here, {target_count} in {split.targets}"
         raise InputError(cause, Location(str(split.graphs)))
 
 

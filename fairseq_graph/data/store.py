@@ -48,9 +48,7 @@ def store_path(folder: Path, split: str) -> Path:
 
 def encode_record(example: Example) -> Record:
     """Serialise an example."""
-    graphs = json.dumps(
-        [example.source.to_dict(), example.graph.to_dict()], ensure_ascii=False, separators=(",", ":")
-    )
+    graphs = json.dumps([example.source.to_dict(), example.graph.to_dict()], ensure_ascii=False, separators=(",", ":"))
     arrays = [np.frombuffer(zlib.compress(graphs.encode()), np.uint8), np.asarray(example.positions)]
     if example.paths is not None:
         arrays += [example.paths[name] for name in PATH_FIELDS]
@@ -115,9 +113,7 @@ class Store(Sequence[Example]):
 
     def __getitem__(self, index: int) -> Example:  # type: ignore[override]
         try:
-            graphs, positions, *tables = _unpack(
-                self._buffer, self._offsets[index], 2 + len(self._path_fields)
-            )
+            graphs, positions, *tables = _unpack(self._buffer, self._offsets[index], 2 + len(self._path_fields))
             source, graph = map(Graph.from_dict, json.loads(zlib.decompress(graphs.data)))
         except (ValueError, TypeError, zlib.error):
             raise self._damaged() from None
@@ -143,9 +139,7 @@ class Store(Sequence[Example]):
 
 
 def _pack(arrays: Sequence[np.ndarray]) -> bytes:
-    narrow = [
-        values.astype(np.min_scalar_type(int(values.max(initial=0))).newbyteorder("<")) for values in arrays
-    ]
+    narrow = [values.astype(np.min_scalar_type(int(values.max(initial=0))).newbyteorder("<")) for values in arrays]
     header = np.array([(values.itemsize, values.size) for values in narrow], dtype="<u4")
     return b"".join(values.tobytes() for values in (header, *narrow))
 

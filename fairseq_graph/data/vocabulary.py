@@ -34,9 +34,7 @@ class Vocabulary(Dictionary):
     @classmethod
     def from_counts(cls, counts: Mapping[str, int], *, threshold: int = 1, limit: int = -1) -> "Vocabulary":
         """Keep the commonest symbols; a positive `limit` includes the special ones, as in fairseq."""
-        kept = sorted(
-            (item for item in counts.items() if item[1] >= threshold), key=lambda item: (-item[1], item[0])
-        )
+        kept = sorted((item for item in counts.items() if item[1] >= threshold), key=lambda item: (-item[1], item[0]))
         return cls(kept[: max(limit - SPECIAL_COUNT, 0)] if limit > 0 else kept)
 
     @classmethod

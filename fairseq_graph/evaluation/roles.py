@@ -46,9 +46,7 @@ def role_metrics(outputs: Sequence[str], references: Sequence[Sequence[str]]) ->
     for number, (output, lines) in enumerate(zip(outputs, references, strict=True), 1):
         place = Location("references", number)
         if len(lines) != 1:
-            raise InputError(
-                f"the roles protocol takes one reference for each input, not {len(lines)}", place
-            )
+            raise InputError(f"the roles protocol takes one reference for each input, not {len(lines)}", place)
         found, gold = parse_roles(output, Location("outputs", number)), parse_roles(lines[0], place)
         rows.append((len(found & gold), len(found), len(gold)))
     counts = np.array(rows)

@@ -97,9 +97,7 @@ def _label(value: Any, what: str) -> str:
 
 
 def _is_regular(label: Any) -> bool:
-    return (
-        type(label) is str and 0 < len(label) <= MAX_LABEL_LENGTH and label[0] != " " and label.isprintable()
-    )
+    return type(label) is str and 0 < len(label) <= MAX_LABEL_LENGTH and label[0] != " " and label.isprintable()
 
 
 def _labels(values: Any, what: str) -> tuple[str, ...]:

@@ -128,9 +128,7 @@ class Sentence:
             )
         return self._graph(features, *link_words(heads, labels, self.offsets, self.raw, warn))
 
-    def _graph(
-        self, features: Mapping[str, tuple[str, ...]], edges: tuple[Edge, ...], root: int | None
-    ) -> Graph:
+    def _graph(self, features: Mapping[str, tuple[str, ...]], edges: tuple[Edge, ...], root: int | None) -> Graph:
         return Graph(
             nodes=self.column(1),
             edges=edges,

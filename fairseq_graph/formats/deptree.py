@@ -57,11 +57,7 @@ def _record_length(window: list[tuple[int, str]]) -> int:
 
     def root_label(index: int) -> str | None:
         """Name the root's relation, if a line of labels and a line of heads that fits it stand here."""
-        if (
-            index + 1 >= len(lines)
-            or not _NUMBERS.fullmatch(lines[index + 1])
-            or _NUMBERS.fullmatch(lines[index])
-        ):
+        if index + 1 >= len(lines) or not _NUMBERS.fullmatch(lines[index + 1]) or _NUMBERS.fullmatch(lines[index]):
             return None
         labels, heads = lines[index].split(), lines[index + 1].split()
         return labels[heads.index("0")].lower() if "0" in heads and len(heads) == len(labels) else None

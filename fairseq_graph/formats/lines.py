@@ -55,9 +55,7 @@ def scan_lines(path: FilePath) -> Iterator[str]:
 def check_text(text: str, location: Location) -> None:
     """Refuse text from `scan_lines` that is too long or was not UTF-8. `location` is its first line."""
     if len(text) > MAX_RECORD_LENGTH:
-        raise InputError(
-            f"the line or record is over the limit of {MAX_RECORD_LENGTH:,} characters", location
-        )
+        raise InputError(f"the line or record is over the limit of {MAX_RECORD_LENGTH:,} characters", location)
     if (not text.isascii() or "\0" in text) and (match := _UNDECODED.search(text)):
         line = location.line and location.line + text.count("\n", 0, match.start())
         cause = f"byte 0x{ord(match[0]) & 0xFF:02x} is not UTF-8 text; save the file as UTF-8"

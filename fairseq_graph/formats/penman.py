@@ -142,9 +142,7 @@ class _Builder:
                 return self._variable(label, role_number)
             if _LOOKS_LIKE_VARIABLE.fullmatch(label) and len(self.labels) <= MAX_NODES:
                 place = self.raw.at(self._line_of(":", role_number))
-                self.warn(
-                    f"{place}: {quote(label)} looks like a variable, but is never defined; it is a constant"
-                )
+                self.warn(f"{place}: {quote(label)} looks like a variable, but is never defined; it is a constant")
         return self._add(label, "constant")
 
     def _link(self, node: _Node, role_number: int = -1) -> None:

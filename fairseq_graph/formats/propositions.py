@@ -18,9 +18,7 @@ def _parse(raw: RawRecord, warn: Warn) -> Graph:
         # Eight columns of CoNLL-U, FILLPRED, PRED, the arguments.
         return add_roles(graph, sentence, flagged_rolesets(sentence, 8), 10)
     if narrow:
-        raise raw.error(
-            "the row has no roleset column; for trees alone, use --graph-format conllu", narrow[0]
-        )
+        raise raw.error("the row has no roleset column; for trees alone, use --graph-format conllu", narrow[0])
     # Ten columns of CoNLL-U, the roleset, the arguments.
     return add_roles(graph, sentence, sentence.column(10), 11)
 

@@ -92,9 +92,7 @@ def _entries(path: FilePath) -> Iterator[RawRecord]:
             entry.append(piece)
             length += len(piece)
     if entry:
-        raise InputError(
-            "the file ends within this entry; is it truncated?", Location(name, start, record + 1)
-        )
+        raise InputError("the file ends within this entry; is it truncated?", Location(name, start, record + 1))
     frame.close()
 
 
@@ -136,9 +134,7 @@ class _Frame:
             self._fail(f"<{tag}> stands outside any <entry>")
 
     def _fail(self, cause: str) -> NoReturn:
-        raise InputError(
-            cause, Location(self.name, self.parser.CurrentLineNumber + self.skipped_lines)
-        ) from None
+        raise InputError(cause, Location(self.name, self.parser.CurrentLineNumber + self.skipped_lines)) from None
 
 
 def _parse(raw: RawRecord, warn: Warn) -> Graph:

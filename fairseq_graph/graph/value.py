@@ -75,9 +75,7 @@ class Graph:
             root=record.get("root"),
             order=None if order is None else tuple(order),
             features={name: tuple(values) for name, values in record.get("features", {}).items()},
-            edge_sets={
-                name: tuple(map(Edge._make, edges)) for name, edges in record.get("edge_sets", {}).items()
-            },
+            edge_sets={name: tuple(map(Edge._make, edges)) for name, edges in record.get("edge_sets", {}).items()},
             metadata=record.get("metadata", {}),
             node_map=None if node_map is None else tuple(node_map),
         )

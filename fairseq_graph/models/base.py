@@ -76,9 +76,7 @@ class TextModel(GraphModel):
     def forward(self, prev_output_tokens: Tensor, **net_input: Any) -> tuple[Tensor, dict[str, Any]]:
         return self.decoder(prev_output_tokens, encoder_out=self.encoder(**net_input))
 
-    def get_normalized_probs(
-        self, net_output: tuple[Tensor, Any], log_probs: bool, sample: Any = None
-    ) -> Tensor:
+    def get_normalized_probs(self, net_output: tuple[Tensor, Any], log_probs: bool, sample: Any = None) -> Tensor:
         # Normalised once more, because --temperature has divided them.
         return net_output[0].log_softmax(dim=-1) if log_probs else net_output[0].softmax(dim=-1)
 

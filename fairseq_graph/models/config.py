@@ -116,9 +116,7 @@ def resolve_config(config_class: type[Config], saved: Any) -> Config:
 def check_heads(side: str, dim: int, heads: int) -> None:
     """Refuse a size that the heads of the `encoder` or `decoder` cannot share."""
     if heads < 1 or dim % heads:
-        raise UserError(
-            f"--{side}-embed-dim ({dim}) must be a multiple of --{side}-attention-heads ({heads})"
-        )
+        raise UserError(f"--{side}-embed-dim ({dim}) must be a multiple of --{side}-attention-heads ({heads})")
 
 
 def register_architecture(model: str, name: str, **defaults: Any) -> None:

@@ -97,8 +97,6 @@ class GraphEncoder(nn.Module):
 
     needs = Needs()
 
-    def forward(
-        self, x: Tensor, padding: Tensor, graphs: Mapping[str, Any], inspect: bool = False
-    ) -> Encoded:
+    def forward(self, x: Tensor, padding: Tensor, graphs: Mapping[str, Any], inspect: bool = False) -> Encoded:
         """Encode x [B, N, D], given `padding` [B, N] and the tensors of `collate_graphs`."""
         raise NotImplementedError

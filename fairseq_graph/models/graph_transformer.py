@@ -38,15 +38,9 @@ class GraphTransformerEncoderConfig(EncoderConfig):
     encoder_attention_heads: int = option(8, "attention heads of the encoder")
     edge_embed_dim: int = option(200, "size of an edge label's vector")
     relation_dim: int = option(256, "units of the path GRU in each direction; 64 is much cheaper")
-    attention_terms: str = option(
-        "abcd", "the terms of the paper's Eq. 3 to keep; with only a, paths are not read"
-    )
-    tied_paths: str = option(
-        "sample", "what training does with tied shortest paths", choices=("sample", "mean")
-    )
-    relation_kernel: str = option(
-        "auto", "the code that scores relations", choices=("auto", "torch", "triton")
-    )
+    attention_terms: str = option("abcd", "the terms of the paper's Eq. 3 to keep; with only a, paths are not read")
+    tied_paths: str = option("sample", "what training does with tied shortest paths", choices=("sample", "mean"))
+    relation_kernel: str = option("auto", "the code that scores relations", choices=("auto", "torch", "triton"))
 
 
 class GraphTransformerEncoder(GraphEncoder):
@@ -57,9 +51,7 @@ class GraphTransformerEncoder(GraphEncoder):
         dim, terms, pre_norm = config.encoder_embed_dim, config.attention_terms, config.norm_position == "pre"
         check_heads("encoder", dim, config.encoder_attention_heads)
         if not terms or set(terms) - set("abcd"):
-            raise UserError(
-                f"--attention-terms takes one or more of the letters a, b, c and d, not {terms!r}"
-            )
+            raise UserError(f"--attention-terms takes one or more of the letters a, b, c and d, not {terms!r}")
         self.needs = Needs(paths=set(terms) != {"a"})
         self.relations = None
         if self.needs.paths:
@@ -82,15 +74,11 @@ class GraphTransformerEncoder(GraphEncoder):
                 kernel=config.relation_kernel,
             )
             self.layers.append(
-                RelationLayer(
-                    attention, dim, config.encoder_ffn_embed_dim, dropout=config.dropout, pre_norm=pre_norm
-                )
+                RelationLayer(attention, dim, config.encoder_ffn_embed_dim, dropout=config.dropout, pre_norm=pre_norm)
             )
         self.output_norm = nn.LayerNorm(dim) if pre_norm else nn.Identity()
 
-    def forward(
-        self, x: Tensor, padding: Tensor, graphs: Mapping[str, Any], inspect: bool = False
-    ) -> Encoded:
+    def forward(self, x: Tensor, padding: Tensor, graphs: Mapping[str, Any], inspect: bool = False) -> Encoded:
         relations = None if self.relations is None else self.relations(graphs["paths"])
         x = torch.cat([self.global_node.to(x.dtype).expand(len(x), 1, -1), x], dim=1)  # [B, 1 + N, D]
         hidden = nn.functional.pad(padding, (1, 0))

@@ -34,9 +34,7 @@ def sinusoids(positions: Tensor, dim: int) -> Tensor:
 class CharacterCnn(nn.Module):
     """A convolution of width 3 over characters, max pooling, a highway layer and a projection."""
 
-    def __init__(
-        self, character_count: int, *, embed_dim: int, filters: int, output_dim: int, padding: int
-    ) -> None:
+    def __init__(self, character_count: int, *, embed_dim: int, filters: int, output_dim: int, padding: int) -> None:
         super().__init__()
         self.padding, self.output_dim = padding, output_dim
         self.characters = embedding_table(character_count, embed_dim)

@@ -35,18 +35,12 @@ def search(
     for example, hypotheses in zip(sample["records"].examples, results, strict=True):
         for hypothesis in hypotheses:
             tokens = codec.decode(hypothesis["tokens"].tolist(), example)
-            text = (
-                ""
-                if example.skipped
-                else codec.manifest.pipeline.restore(tokens, example.source, example.graph)
-            )
+            text = "" if example.skipped else codec.manifest.pipeline.restore(tokens, example.source, example.graph)
             hypothesis["text"] = one_line(text)
     return results
 
 
-def encode_constraints(
-    phrases: Sequence[Sequence[str]], examples: Sequence[Example], codec: TextCodec
-) -> Tensor:
+def encode_constraints(phrases: Sequence[Sequence[str]], examples: Sequence[Example], codec: TextCodec) -> Tensor:
     """Pack the phrases that each graph's output must hold, transformed as its reference would be."""
     encoded = []
     for wanted, example in zip(phrases, examples, strict=True):

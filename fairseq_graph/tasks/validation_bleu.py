@@ -18,9 +18,7 @@ _KEYS = (
 )
 
 
-def bleu_counts(
-    outputs: Sequence[str], references: Sequence[Sequence[str]], *, lowercase: bool
-) -> dict[str, int]:
+def bleu_counts(outputs: Sequence[str], references: Sequence[Sequence[str]], *, lowercase: bool) -> dict[str, int]:
     """Return sacreBLEU's statistics for outputs that each have any number of references."""
     streams: list[Any] = list(zip_longest(*(each or [""] for each in references)))
     score = BLEU(lowercase=lowercase, force=True).corpus_score(outputs, streams)
@@ -37,6 +35,4 @@ def log_bleu(logging_outputs: Sequence[Mapping[str, Any]]) -> None:
 
 def _corpus_bleu(meters: Mapping[str, Any]) -> float:
     counts = [int(meters[key].sum) for key in _KEYS]
-    return round(
-        BLEU.compute_bleu(counts[:4], counts[4:8], counts[8], counts[9], smooth_method="exp").score, 2
-    )
+    return round(BLEU.compute_bleu(counts[:4], counts[4:8], counts[8], counts[9], smooth_method="exp").score, 2)

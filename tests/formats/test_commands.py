@@ -12,9 +12,7 @@ SEARCH_PATH = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]
 
 def shell(command, cwd=INPUTS, **environment):
     environment = {**os.environ, "PATH": SEARCH_PATH, **environment}
-    return subprocess.run(
-        command, shell=True, cwd=cwd, env=environment, capture_output=True, encoding="utf-8"
-    )
+    return subprocess.run(command, shell=True, cwd=cwd, env=environment, capture_output=True, encoding="utf-8")
 
 
 def test_convert_reads_its_own_output_in_any_locale():
@@ -27,9 +25,7 @@ def test_convert_reads_its_own_output_in_any_locale():
 def test_a_fault_is_one_line():
     result = shell("fairseq-graph convert penman/bad_unbalanced.amr")
     assert result.returncode == 1
-    assert re.fullmatch(
-        r"fairseq-graph convert: error: penman/bad_unbalanced.amr, line 2 .*\n", result.stderr
-    )
+    assert re.fullmatch(r"fairseq-graph convert: error: penman/bad_unbalanced.amr, line 2 .*\n", result.stderr)
 
 
 def test_a_skipped_record_keeps_its_line():
@@ -43,9 +39,7 @@ def test_a_skipped_record_keeps_its_line():
 
 
 def test_stats_as_json():
-    result = shell(
-        "fairseq-graph stats penman/reentrancy.amr penman/bad_unbalanced.amr --skip-invalid --json"
-    )
+    result = shell("fairseq-graph stats penman/reentrancy.amr penman/bad_unbalanced.amr --skip-invalid --json")
     figures = json.loads(result.stdout)
     assert [(row["graphs"], row["skipped"]) for row in figures.pop("files")] == [(1, 0), (1, 1)]
     assert figures == {

@@ -57,8 +57,7 @@ def test_any_value_gives_a_sound_graph_or_a_message(key, value):
 
 def test_triples():
     graph = parse_line(
-        '{"id": 7, "triples": [["Wren", "depth", 12.50], [" Wren", "crew", 3], ["3", "of", "Wren"]], '
-        '"text": "Hi"}'
+        '{"id": 7, "triples": [["Wren", "depth", 12.50], [" Wren", "crew", 3], ["3", "of", "Wren"]], "text": "Hi"}'
     )
     edges = ((0, "depth", 1), (0, "crew", 2), (2, "of", 0))
     assert graph == Graph(("Wren", "12.50", "3"), edges, ("Hi",), id="7")

@@ -82,9 +82,7 @@ def test_a_file_without_records(read, format, content):
 
 @pytest.mark.parametrize("format", FORMATS)
 @given(
-    edits=st.lists(
-        st.tuples(st.integers(0, 150), st.integers(0, 3), st.text('()/:"#\\~<>[]\t\n 01_-.²', max_size=3))
-    )
+    edits=st.lists(st.tuples(st.integers(0, 150), st.integers(0, 3), st.text('()/:"#\\~<>[]\t\n 01_-.²', max_size=3)))
 )
 def test_damage_gives_graphs_or_a_located_message(read, format, edits):
     content = corpus(format, b"one", b"two")

@@ -33,9 +33,7 @@ def test_trees_round_trip(read, corpus, gap, target):
     for words, heads in corpus:
         rows = (f"{n + 1} {word} _ _ _ _ {heads[n]} dep _ _" for n, word in enumerate(words))
         as_conllu += f"# text = {target}\n" + table(*rows) + gap
-        as_deptree += (
-            f"{'dep ' * len(words)}\n{' '.join(map(str, heads))}\n{' '.join(words)}\n{target}\n{gap}"
-        )
+        as_deptree += f"{'dep ' * len(words)}\n{' '.join(map(str, heads))}\n{' '.join(words)}\n{target}\n{gap}"
         edges = tuple((head - 1, "dep", word) for word, head in enumerate(heads) if head)
         order = tuple(range(len(words)))
         expected.append(Graph(tuple(words), edges, (target,), root=heads.index(0), order=order))
