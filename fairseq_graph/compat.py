@@ -24,6 +24,7 @@ __all__ = [
     "extend_preprocess",
     "quieten_warnings",
     "repair_broadcast",
+    "repair_checkpoint_copy",
     "repair_gradient_norm",
     "repair_valid_paths",
     "report_user_errors",
@@ -61,6 +62,7 @@ with _logging_kept():
     from fairseq import checkpoint_utils, options, utils
     from fairseq.data import data_utils
     from fairseq.distributed import utils as distributed_utils
+    from fairseq.file_io import PathManager
 
 
 def allow_checkpoint_types() -> None:
@@ -93,6 +95,20 @@ def repair_broadcast() -> None:
         return box[0]
 
     distributed_utils._broadcast_object_slow = broadcast
+
+
+def repair_checkpoint_copy() -> None:
+    """Keep a kill from cutting checkpoint_last.pt short: fairseq writes only a save's first file atomically."""
+    copy_in_place = PathManager.copy
+
+    def copy(src_path: str, dst_path: str, overwrite: bool = False) -> Any:
+        if not overwrite or not os.path.isfile(src_path) or "://" in dst_path:
+            return copy_in_place(src_path, dst_path, overwrite)
+        copied = copy_in_place(src_path, f"{dst_path}.tmp", overwrite)
+        os.replace(f"{dst_path}.tmp", dst_path)
+        return copied
+
+    PathManager.copy = staticmethod(copy)
 
 
 def repair_gradient_norm() -> None:

@@ -3,9 +3,11 @@
 import math
 import shutil
 import time
+from pathlib import Path
 
 import pytest
 import torch
+from fairseq.file_io import PathManager
 from sacrebleu import corpus_bleu
 
 from tests.commands import Running, generate, plugin, run, train, train_arguments, train_on_two_ranks
@@ -52,6 +54,19 @@ def test_a_run_killed_in_mid_epoch_resumes_exactly(toy_data, unbroken, tmp_path)
     assert running.wait(check=False, timeout=0).status < 0
     run("fairseq-train", *arguments)
     assert_same_parameters(tmp_path, unbroken)
+
+
+def test_an_interrupted_save_leaves_the_last_checkpoint_whole(tmp_path, monkeypatch):
+    def copy_half(source, destination):
+        Path(destination).write_text("ne")
+        raise KeyboardInterrupt
+
+    (tmp_path / "new.pt").write_text("new")
+    (tmp_path / "last.pt").write_text("old")
+    monkeypatch.setattr(shutil, "copyfile", copy_half)
+    with pytest.raises(KeyboardInterrupt):
+        PathManager.copy(str(tmp_path / "new.pt"), str(tmp_path / "last.pt"), overwrite=True)
+    assert (tmp_path / "last.pt").read_text() == "old"
 
 
 def test_spawned_data_workers_change_nothing(toy_data, unbroken, tmp_path):
