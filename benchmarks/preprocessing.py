@@ -7,6 +7,8 @@ writing. networkx only searches, in a sample of the trees. The figure for two wo
 """
 
 import os
+import subprocess
+import sys
 import tempfile
 import time
 from itertools import product
@@ -24,6 +26,18 @@ SEARCHES = {
     "all_shortest_paths": lambda network, pair: list(nx.all_shortest_paths(network, *pair)),
     "shortest_path": lambda network, pair: [nx.shortest_path(network, *pair)],
 }
+
+
+def machine_speed_up():
+    """What a second process can gain at best: virtual cores often share a real one."""
+    seconds = []
+    for count in (1, 2):
+        start = time.perf_counter()
+        loop = "sum(len({number: number}) for number in range(10_000_000))"
+        for process in [subprocess.Popen([sys.executable, "-c", loop]) for _ in range(count)]:
+            process.wait()
+        seconds.append(time.perf_counter() - start)
+    return 2 * seconds[0] / seconds[1]
 
 
 def label_paths(graph, search):
@@ -82,6 +96,7 @@ def main(argv=None):
         print(f"  one worker got {cpu / wall:.2f} of a core, and two got {(two_main + two_workers) / two_wall:.2f}")
         serial, bound = two_main / (two_main + two_workers), cpu / (two_main + two_workers / 2)
         print(f"  main process: {serial:.1%} of the CPU time; were it all serial, the speed-up would be {bound:.2f}")
+        print(f"  two independent loops run {machine_speed_up():.2f} times as fast as one on this machine")
 
 
 if __name__ == "__main__":
